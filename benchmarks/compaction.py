@@ -56,7 +56,7 @@ def compare(replays, window):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", nargs="?", type=workload.folder)
+    parser.add_argument("folder", nargs="?", type=workload.transcripts)
     parser.add_argument("--window", type=int, nargs="+", action="extend", help="default: 32000 128000")
     parser.add_argument("--chart", type=Path, help="write a chart here, as .svg or .png")
     options = parser.parse_args()

@@ -16,7 +16,7 @@ from .peers import silence
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", nargs="?", type=workload.folder)
+    parser.add_argument("folder", nargs="?", type=workload.transcripts)
     parser.add_argument("--only", default="", help='a regex for the rows to run; "targets" and "interfaces" are tables')
     parser.add_argument("--all", action="store_true", help="time every transcript, not a sample of all lengths")
     options = parser.parse_args()

@@ -128,7 +128,7 @@ def fit(data: list[Example]) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=workload.folder, help="transcripts, as for the compaction benchmark")
+    parser.add_argument("folder", type=workload.transcripts, help="transcripts, as for the compaction benchmark")
     rng = random.Random(0)
     histories = workload.histories(parser.parse_args().folder)
     data = [example for history in histories for example in examples(history, rng)]

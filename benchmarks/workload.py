@@ -21,21 +21,24 @@ NAMES = "Okafor", "Lindqvist", "Tanaka", "Müller", "Haddad", "Novak", "Ferreira
 CITIES = "Lisbon", "Osaka", "Denver", "Lagos", "Zürich", "Lima", "Perth", "Tromsø"
 
 
-def folder(name):
-    if not _files(Path(name)):
-        raise argparse.ArgumentTypeError(f"{name} is not a folder with .json or .jsonl files")
+def transcripts(name):
+    """An argument of a command: a transcript, or a folder of them."""
+    if not files(Path(name)):
+        raise argparse.ArgumentTypeError(f"{name} is neither a .json or .jsonl file nor a folder with some")
     return Path(name)
 
 
-def _files(folder):
-    return sorted(path for path in folder.rglob("*") if {".json", ".jsonl"} & set(path.suffixes) and path.is_file())
+def files(*paths):
+    found = [file for path in paths for file in (path, *path.rglob("*"))]
+    return sorted(file for file in found if {".json", ".jsonl"} & set(file.suffixes) and file.is_file())
 
 
-def histories(folder=None):
-    if folder is None:
+def histories(*paths):
+    """Without a path, generated ones."""
+    if not any(paths):
         return [conversation(field(seed), turns) for field in (Coding, Travel) for seed, turns in enumerate((60, 240))]
     try:
-        return [chat.from_transcript(read_transcript(path)) for path in _files(folder)]
+        return [chat.from_transcript(read_transcript(file)) for file in files(*paths)]
     except ResultStoreError as error:
         raise SystemExit(str(error)) from None
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from benchmarks import chat, scoring, wires, workload
+from benchmarks import chat, notes, scoring, wires, workload
 from benchmarks.peers.driver import Driver, ResultStore
 
 LINE = "the quick brown fox jumps over the lazy dog"
@@ -78,3 +78,17 @@ def test_each_wire_format_is_read_as_the_same_conversation(wire, tmp_path):
     (tmp_path / "chat.json").write_text(json.dumps(list(wire(history))))
     [read] = workload.histories(tmp_path)
     assert list(wires.anthropic(read)) == list(wires.anthropic(history))
+
+
+def test_the_notes_benchmark_bills_the_notes_and_gives_the_same_figures_each_time():
+    history = workload.conversation(workload.Travel(1), 60)
+    conversations = [(history, scoring.requests(history))]
+    off, on = notes.bill_rows(conversations, 8000)
+    assert off["failed"] == on["failed"] == off["model calls"] == off["paid for notes (M)"] == 0
+    assert on["model calls"] > 0
+    assert on["bill (M)"] > on["paid for notes (M)"] > 0
+    assert [off, on] == list(notes.bill_rows(conversations, 8000))
+
+
+def test_a_sentence_with_an_invented_name_counts_as_not_kept():
+    assert notes.kept_by_the_check("I read src/app.py. I read src/gone.py.", HISTORY) == (16, 33)

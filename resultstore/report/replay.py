@@ -193,7 +193,7 @@ class _Provider:
 
     def write_notes(self, question: Question) -> Answer:
         """After the last request, all of which is in the cache."""
-        text = _stand_in_notes(int(question.max_tokens / budget.OUTPUT_PER_NOTES_TOKEN), self._counter)
+        text = stand_in_notes(question.max_tokens, self._counter)
         cost = self._price(self._sizes[-1], self._counter.text(question.text)) + _OUTPUT_RATE * self._counter.text(text)
         self.score.cost += cost
         self.score.cost_with_lookups += cost
@@ -248,8 +248,9 @@ def _has_expired(last: Moment, now: Moment) -> bool:
     return now.time - last.time > last.cache_lifetime
 
 
-def _stand_in_notes(tokens: int, counter: Counter) -> str:
+def stand_in_notes(max_output: int, counter: Counter) -> str:
     """Text that fills the room of the notes and tells nothing, so that a replay has their price and not their use."""
+    tokens = int(max_output / budget.OUTPUT_PER_NOTES_TOKEN)
     lines = []
     for words in product(("first", "next", "other", "last", "same"), repeat=4):
         line = "Notes on the {} step, the {} file, the {} test and the {} result would stand here.".format(*words)
