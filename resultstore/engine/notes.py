@@ -198,6 +198,10 @@ class NoteTaker:
         except CancelledError:  # the caller's event loop has ended, which is no fault of the model
             self._store(occasion.name, "")
             return
+        except CannotAsk as refusal:  # some edges see the final request only now; nothing was sent
+            self._store(occasion.name, "")
+            self._skip(str(refusal))
+            return
         except Exception as error:
             traces.notes(self._events.session_id, started, occasion.model, cost, type(error).__name__)
             if self._store(occasion.name, ""):

@@ -9,15 +9,16 @@ from urllib.parse import quote
 from ..calling import Adapter, Answer, AsyncDriver, Call, CannotAsk, Question
 from ..engine import Model, Request
 from ..formats import dialect_named
-from ..formats.asking import text_in, without_thinking
+from ..formats.asking import changed, text_in, without_thinking
 from ..formats.wire import plain
 from ..history import Wire
-from .asking import OUTRANKED, changes_for
+from .asking import OUTRANKED, WRAPPED, changes_for
 from .conversations import Conversation, Conversations, Options, missing_extra, usage_of
 
 try:
     from google.adk.agents.context import Context
     from google.adk.agents.readonly_context import ReadonlyContext
+    from google.adk.models import BaseLlm, FallbackModel
     from google.adk.models.llm_request import LlmRequest
     from google.adk.models.llm_response import LlmResponse
     from google.adk.plugins import BasePlugin
@@ -80,7 +81,7 @@ class ResultStorePlugin(Conversations, BasePlugin):
             return None
         request = call.again(await AsyncDriver().run(call.exchange.prepare()))
         try:
-            response = await _send(request, callback_context, _callbacks_after(self, callback_context))
+            response = await _send_again(request, callback_context, _callbacks_after(self, callback_context))
         except Exception as second_error:
             await AsyncDriver().run(call.exchange.should_retry(second_error))
             return None  # ADK raises the first, once the agent's own callbacks have seen it
@@ -102,15 +103,14 @@ def _key(context: Context) -> tuple[str, str, str | None]:
 
 def _callbacks_after(ours: BasePlugin, context: Context) -> list[Any]:
     """Those that see a request after we do. One may be a guard, which keeps something from the provider."""
-    invocation = context.get_invocation_context()
-    agent: Any = invocation.agent
-    plugins = invocation.plugin_manager.plugins
+    agent = _agent_of(context)
+    plugins = context.get_invocation_context().plugin_manager.plugins
     later = plugins[plugins.index(ours) + 1 :]
     active = [each for each in later if type(each).before_model_callback is not BasePlugin.before_model_callback]
     return [*(plugin.before_model_callback for plugin in active), *agent.canonical_before_model_callbacks]
 
 
-async def _send(request: LlmRequest, context: Context, callbacks: list[Any]) -> LlmResponse | None:
+async def _send_again(request: LlmRequest, context: Context, callbacks: list[Any]) -> LlmResponse | None:
     """As ADK would."""
     for callback in callbacks:
         response = callback(callback_context=context, llm_request=request)
@@ -118,8 +118,14 @@ async def _send(request: LlmRequest, context: Context, callbacks: list[Any]) -> 
             response = await response
         if response:
             return response  # type: ignore[no-any-return]
-    agent: Any = context.get_invocation_context().agent
-    model = await agent.canonical_model_async(context)
+    return await _send(await _agent_of(context).canonical_model_async(context), request)
+
+
+def _agent_of(context: Context) -> Any:
+    return context.get_invocation_context().agent
+
+
+async def _send(model: BaseLlm, request: LlmRequest) -> LlmResponse | None:
     async with aclosing(model.generate_content_async(request, stream=False)) as responses:
         return await anext(responses, None)
 
@@ -193,7 +199,8 @@ class _ModelCall(Adapter):
         request.config = types.GenerateContentConfig(**asked["config"])
 
         async def ask() -> Answer:
-            response = await _send(request, self._context, callbacks=[]) or LlmResponse()
+            model = await _agent_of(self._context).canonical_model_async(self._context)
+            response = await _send(_for_question(model, question), request) or LlmResponse()
             parts = response.content and response.content.parts
             text = text_in(part for part in parts or () if not part.thought)
             return Answer(without_thinking(text), self.usage(response), response.finish_reason == "MAX_TOKENS")
@@ -201,14 +208,22 @@ class _ModelCall(Adapter):
         return ask
 
     def _require_safe(self, question: Question) -> None:
-        agent: Any = self._context.get_invocation_context().agent
         if _callbacks_after(self._plugin, self._context):
             raise CannotAsk(OUTRANKED)
         if self._original.cache_config:
             raise CannotAsk("ADK would replace its explicit context cache")
-        if getattr(agent.model, "use_interactions_api", False):
-            raise CannotAsk("the provider keeps this conversation itself")
-        changes_for(question, "", getattr(agent.model, "_additional_args", {}))  # a LiteLlm has settings of its own
+        _for_question(_agent_of(self._context).canonical_model, question)
+
+
+def _for_question(model: BaseLlm, question: Question) -> BaseLlm:
+    """A model has settings of its own, beside those of the request. Raises `CannotAsk`."""
+    if isinstance(model, FallbackModel):
+        raise CannotAsk(WRAPPED)
+    twin: Any = model.model_copy(update=changes_for(question, model.model, vars(model)))
+    keywords = getattr(model, "_additional_args", None)  # a LiteLlm's
+    if keywords:
+        twin._additional_args = changed(keywords, changes_for(question, model.model, keywords))
+    return twin  # type: ignore[no-any-return]
 
 
 def _copy(request: LlmRequest) -> LlmRequest:

@@ -20,13 +20,24 @@ from ..history import Wire
 OUTRANKED = "code that runs after ours may change the request"
 """It may be a guard that keeps something from the provider, and a question of ours would pass it by."""
 
+WRAPPED = "the model is wrapped, so its settings cannot be checked"
+ON_SERVER = "the provider keeps this conversation itself"
+
 
 def _ending(*names: str) -> re.Pattern[str]:
     return re.compile(rf"(?:\w+_)?(?:{'|'.join(names)})")
 
 
 _NESTED = _ending(
-    "model_kwargs", "params", "extra_body", "extra_args", "additional_args", "requests?_fields", "output_config", "text"
+    "model_kwargs",
+    "params",
+    "extra_body",
+    "extra_args",
+    "additional_args",
+    "request_args",
+    "requests?_fields",
+    "output_config",
+    "text",
 )
 _TOOL_CHOICE = _ending("tool_choice")
 _FORMAT = _ending("response_format", "output_format", "response_schema", "response_json_schema", "guided_json")
@@ -34,7 +45,7 @@ _HOSTED = _ending(
     "mcp_servers", "container", "web_search_options", "search_parameters", "enable_search", "cached_content"
 )
 _HOSTED_TOOLS = re.compile(r"(?:(?:anthropic|gemini|openai)_)?(?:builtin_|native_)?tools|plugins")
-_ON_SERVER = _ending("previous_response_id", "conversation", "conversation_id", "thread")
+_SERVER_STATE = _ending("previous_response_id", "conversation", "conversation_id", "thread", "use_interactions_api")
 _LIMIT = _ending("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 _THINKING = _ending("thinking", "thinking_config", "thinking_budget", "reasoning", "reasoning_effort")
 _STOP = _ending("stop", "stop_sequences")
@@ -49,8 +60,8 @@ def changes_for(question: Question, model: str, settings: Mapping[str, Any]) -> 
     def named(pattern: re.Pattern[str]) -> list[Any]:
         return [value for name, value in given.items() if pattern.fullmatch(name)]
 
-    if named(_ON_SERVER):
-        raise CannotAsk("the provider keeps this conversation itself")
+    if named(_SERVER_STATE):
+        raise CannotAsk(ON_SERVER)
     require_plain_answer(
         forces_tool=any(map(forces_tool, named(_TOOL_CHOICE))),
         requires_format=named(_FORMAT) or given.get("format") or "json" in given.get("response_mime_type", ""),

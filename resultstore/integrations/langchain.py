@@ -18,6 +18,7 @@ try:
 
     from ..formats.langchain import ToolSchemas
     from .langchain_calls import ModelCall
+    from .langchain_later import Handler, leads_to_middleware
     from .langchain_results import is_deep_agent, run_id, with_stub
 except ImportError as error:
     raise missing_extra("langchain") from error
@@ -105,10 +106,10 @@ class ResultStoreMiddleware(Conversations, AgentMiddleware[_State, Any, Any]):
         return self.before_agent(state, runtime)
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], ModelResponse[Any]]) -> Any:
-        return Driver(handler).run(self._reply(self._session_of(request), request, handler))
+        return Driver(handler).run(self._agents_reply(request, handler))
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], Awaitable[Any]]) -> Any:
-        return await AsyncDriver(handler).run(self._reply(self._session_of(request), request, handler))
+        return await AsyncDriver(handler).run(self._agents_reply(request, handler))
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
         session = self._session_of(request)
@@ -140,12 +141,14 @@ class ResultStoreMiddleware(Conversations, AgentMiddleware[_State, Any, Any]):
         has_checkpoints = _thread(request.runtime) is not None
         return (self._stubs_in_state and has_checkpoints) or is_deep_agent(request.runtime.tools)
 
-    def _reply(self, session: Conversation, request: ModelRequest[Any], handler: Callable[[Any], Any]) -> Flow[Any]:
-        call = ModelCall(request, handler, session, self._schema)
-        try:
-            return (yield from session.exchange(call).reply())
-        finally:
-            call.has_returned.set()
+    def _reply(self, session: Conversation, request: ModelRequest[Any], send: Handler) -> Flow[Any]:
+        """For `bind`, where `send` calls the model."""
+        return session.exchange(ModelCall(request, send, session, self._schema, has_later_middleware=False)).reply()
+
+    def _agents_reply(self, request: ModelRequest[Any], handler: Handler) -> Flow[Any]:
+        session = self._session_of(request)
+        call = ModelCall(request, handler, session, self._schema, has_later_middleware=leads_to_middleware(handler))
+        return session.exchange(call).reply()
 
 
 def _thread(runtime: Any) -> object:

@@ -1,9 +1,8 @@
 """One call of a LangChain model, as an exchange needs it."""
 
 import asyncio
-import threading
-import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
@@ -18,32 +17,32 @@ from ..formats.caching import requested_lifetime
 from ..formats.langchain import TRANSLATION
 from ..formats.tools import read_tool
 from ..history import Wire
-from .asking import OUTRANKED, changes_for, forces_tool, question_messages
+from .asking import OUTRANKED, WRAPPED, changes_for, forces_tool, question_messages
 from .blocking import run_apart
 from .conversations import Conversation, usage_of
+from .langchain_later import Handler, LaterMiddleware
 from .langchain_results import is_deep_agent
 
 _STOP_FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 _CUT_SHORT = ("length", "max_tokens")
-_SETTLING_SECONDS = 0.1  # for a few lines of LangChain's, with room for a busy machine
 
 
 class ModelCall(Adapter):
     def __init__(
         self,
         request: ModelRequest[Any],
-        handler: Callable[[Any], Any],
+        handler: Handler,
         session: Conversation,
         schema: Callable[[Any], Wire],
+        *,
+        has_later_middleware: bool,
     ) -> None:
         self._request = request
         self._handler = handler
+        self._has_later_middleware = has_later_middleware
         self._mirror = session.mirror
         self._schema = schema
         self._model = _model(request.model)
-        self._has_reply = False
-        self.has_returned = threading.Event()
-        """Set once the middleware has handed the reply on."""
 
     def request(self) -> Request:
         request = self._request
@@ -57,54 +56,37 @@ class ModelCall(Adapter):
         return self._request.override(messages=self._mirror.restore(self._reflection, messages or [], TRANSLATION))
 
     def usage(self, response: ModelResponse[Any]) -> Wire | None:
-        self._has_reply = True
         return _usage(_reply_in(response))
 
     def ends_turn(self, response: ModelResponse[Any]) -> bool:
         return not _reply_in(response).tool_calls
 
     def notes_call(self, messages: list[Any], question: Question) -> Call:
-        """It goes through the handler, since deepagents adds to the instructions and marks the cache after us."""
-        leads_to_middleware = getattr(self._handler, "__name__", "") == "inner_handler"
-        if leads_to_middleware and not is_deep_agent(self._request.tools):
+        request = self.payload(messages)
+        asking = self._asking(request, messages, question)  # in any case, so that most refusals come at once
+        if not self._has_later_middleware:
+            return partial(_ask, self._handler, asking)
+        if not is_deep_agent(request.tools):  # elsewhere the user can list ours last
             raise CannotAsk(OUTRANKED)
-        request = self._asking(messages, question)
-        must_wait = leads_to_middleware and self._has_reply
-
-        def wait() -> None:
-            # The handler holds the inner middleware's updates to the state until LangChain takes them, just after we
-            # return. Calling it again before then would drop them.
-            self.has_returned.wait(question.timeout)
-            time.sleep(_SETTLING_SECONDS)
-
-        def ask() -> Answer:
-            with tracing_context(enabled=False):
-                return _answer(_reply_in(self._handler(request)))
-
-        async def ask_async() -> Answer:
-            with tracing_context(enabled=False):
-                return _answer(_reply_in(await self._handler(request)))
+        later = LaterMiddleware(self._handler)
 
         def call() -> Any:
-            if must_wait:
-                wait()
-            if not asyncio.iscoroutinefunction(self._handler):
-                return ask()
-            if _is_blocking(request.model) and not leads_to_middleware:  # middleware may need the caller's loop
-                return run_apart(ask_async)
-            return ask_async()
+            with tracing_context(enabled=False):
+                final = later.final_request(request, question.timeout)
+            return _ask(later.call_model, self._asking(final, messages, question))
 
         return call
 
-    def _asking(self, messages: list[Any], question: Question) -> ModelRequest[Any]:
-        request, name = self.payload(messages), self._model.name
+    def _asking(self, request: ModelRequest[Any], messages: list[Any], question: Question) -> ModelRequest[Any]:
+        """The request with the question added. Raises `CannotAsk`."""
+        name = _model(request.model).name
         require_plain_answer(
             forces_tool=forces_tool(request.tool_choice),
             requires_format=request.response_format,
             has_hosted_tool=not all(_is_function(self._schema(tool)) for tool in request.tools),
         )
         if not isinstance(request.model, BaseChatModel):  # a wrapper passes for one, as it forwards attributes
-            raise CannotAsk("the model is wrapped, so its settings cannot be checked")
+            raise CannotAsk(WRAPPED)
         changes = changes_for(question, name, vars(request.model))
         added = map(TRANSLATION.own_message, question_messages(question, name, messages))
         return request.override(
@@ -112,6 +94,19 @@ class ModelCall(Adapter):
             model_settings=request.model_settings | changes_for(question, name, request.model_settings),
             messages=[*request.messages, *added],
         )
+
+
+def _ask(call_model: Handler, request: ModelRequest[Any]) -> Any:
+    """The answer, or a coroutine for it."""
+
+    async def ask_async() -> Answer:
+        with tracing_context(enabled=False):
+            return _answer(_reply_in(await call_model(request)))
+
+    if asyncio.iscoroutinefunction(call_model):
+        return run_apart(ask_async) if _is_blocking(request.model) else ask_async()
+    with tracing_context(enabled=False):
+        return _answer(_reply_in(call_model(request)))
 
 
 def _model(model: object) -> Model:

@@ -1,22 +1,26 @@
 """Pydantic AI: `Agent(model, capabilities=[ResultStoreCapability()])`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Unpack
 
-from ..calling import Adapter, Answer, AsyncDriver, Call, Exchange, Question
+from ..calling import Adapter, Answer, AsyncDriver, Call, CannotAsk, Exchange, Question
 from ..engine import Request
 from ..formats.asking import changed, require_plain_answer
 from ..formats.caching import needs_markers
 from ..history import Wire
-from .asking import changes_for, claudes_cache_lifetime, question_messages
+from .asking import OUTRANKED, WRAPPED, changes_for, claudes_cache_lifetime, question_messages
 from .conversations import Conversation, Conversations, Options, missing_extra, model_with_total, running, usage_of
 
 try:
     from pydantic_ai import FunctionToolset, RetryModelRequest, RunContext, Tool
     from pydantic_ai import messages as m
-    from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+    from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, ModelFallback, RetryOnModelErrors
     from pydantic_ai.direct import model_request
     from pydantic_ai.models import ModelRequestContext
+    from pydantic_ai.models.fallback import FallbackModel
     from pydantic_ai.models.instrumented import InstrumentedModel
+    from pydantic_ai.models.wrapper import WrapperModel
 
     from .pydantic_ai_messages import TRANSLATION
 except ImportError as error:
@@ -53,7 +57,7 @@ class ResultStoreCapability(Conversations, AbstractCapability[Any]):
     ) -> ModelRequestContext:
         if ctx.run_id not in self._calls:  # else it is the retry
             session = self.session(ctx.conversation_id)
-            call = _ModelCall(session)
+            call = _ModelCall(session, partial(_is_outranked, self, ctx))
             self._calls[ctx.run_id] = call, session.exchange(call)
         call, exchange = self._calls[ctx.run_id]
         call.context = request_context
@@ -88,11 +92,30 @@ def _tool(spec: Wire) -> Tool[Any]:
     return tool
 
 
+def _is_outranked(ours: AbstractCapability[Any], ctx: RunContext[Any]) -> bool:
+    """Whether a capability prepares the request after we do. Those that only retry add nothing to it."""
+    capabilities: list[AbstractCapability[Any]] = []
+    (ctx.root_capability or ours).apply(capabilities.append)
+    for capability in reversed(capabilities):
+        if capability is ours or getattr(capability, "wrapped", None) is ours:
+            return False
+        if capability._has_prepare_model_request and not isinstance(capability, ModelFallback | RetryOnModelErrors):
+            return True
+    return False
+
+
+def _has_fallback(model: object) -> bool:
+    while isinstance(model, WrapperModel):
+        model = model.wrapped
+    return isinstance(model, FallbackModel)
+
+
 class _ModelCall(Adapter):
     context: ModelRequestContext
 
-    def __init__(self, session: Conversation) -> None:
+    def __init__(self, session: Conversation, is_outranked: Callable[[], bool]) -> None:
         self._mirror = session.mirror
+        self._is_outranked = is_outranked
 
     def request(self) -> Request:
         context = self.context
@@ -124,6 +147,10 @@ class _ModelCall(Adapter):
         model, parameters = self.context.model, self.context.model_request_parameters
         if isinstance(model, InstrumentedModel):
             model = model.wrapped
+        if self._is_outranked():
+            raise CannotAsk(OUTRANKED)
+        if _has_fallback(model):
+            raise CannotAsk(WRAPPED)
         require_plain_answer(
             forces_tool=not parameters.allow_text_output,
             requires_format=parameters.output_object,

@@ -14,7 +14,7 @@ from ..formats import dialect_named
 from ..formats.asking import changed, require_plain_answer, text_in, without_thinking
 from ..formats.caching import needs_markers
 from ..history import Wire
-from .asking import OUTRANKED, changes_for, claudes_cache_lifetime, require_warm_turn
+from .asking import ON_SERVER, OUTRANKED, changes_for, claudes_cache_lifetime, require_warm_turn
 from .blocking import run_apart
 from .conversations import Conversation, Conversations, Options, fresh_id, missing_extra, model_with_total, running
 from .streams import events_of
@@ -153,7 +153,7 @@ class _ModelCall(Adapter):
     def notes_call(self, messages: list[Any], question: Question) -> Call:
         context, name = self._context, self._model.name
         if context.model.stateful:
-            raise CannotAsk("the provider keeps this conversation itself")
+            raise CannotAsk(ON_SERVER)
         if _innermost_middleware(context.agent) != self._middleware:
             raise CannotAsk(OUTRANKED)
         require_plain_answer(
@@ -162,6 +162,7 @@ class _ModelCall(Adapter):
             has_hosted_tool=False,  # they are among the settings
         )
         require_warm_turn(name, messages)
+        changes_for(question, name, self._config)  # a model that keeps them elsewhere is checked too
         model = _for_question(context.model, name, question)
         asked = dialect_named("converse").asking({"messages": messages}, question)["messages"]
         system_text, system_blocks = split_system_prompt(context.system_prompt)

@@ -4,15 +4,34 @@ import asyncio
 import threading
 
 import agents
+import pydantic_ai
 import pytest
+from deepagents import create_deep_agent
+from google.adk.agents import LlmAgent
+from google.adk.models import FallbackModel
 from google.genai import types
 from langchain.agents import create_agent
-from langchain.agents.middleware import wrap_model_call
+from langchain.agents.middleware import AgentMiddleware, ModelRetryMiddleware, wrap_model_call
+from langchain_core.messages import SystemMessage
 from opentelemetry import trace
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, RetryOnModelErrors
+from pydantic_ai.models.fallback import FallbackModel as PydanticFallback
 from strands.middleware.stages import InvokeModelStage
 
 from resultstore import Policy
-from tests.integrations.drivers import NOTES, Adk, Agents, LangChain, LiteLlm, Pydantic, Strands, fetch, fetches, steps
+from tests.integrations.drivers import (
+    NOTES,
+    Adk,
+    Agents,
+    DeepAgent,
+    LangChain,
+    LiteLlm,
+    Pydantic,
+    Strands,
+    fetch,
+    fetches,
+    steps,
+)
 from tests.integrations.drivers.sdks import litellm
 
 
@@ -142,6 +161,50 @@ def strands_with_a_guard(driver):
     driver.agent = agent
 
 
+def deep_agent_with(driver, later):
+    options = {"middleware": [driver.store, later], "checkpointer": driver.saver}
+    driver.agents[1] = create_deep_agent(driver.model, [fetch], **options)
+
+
+class Changing(AgentMiddleware):
+    def __init__(self, change):
+        self.change = change
+        self.requests = []
+
+    def wrap_model_call(self, request, handler):
+        self.requests.append(request)
+        return handler(request.override(**self.change(request)))
+
+    async def awrap_model_call(self, request, handler):
+        return await self.wrap_model_call(request, handler)
+
+
+def adding_a_search(request):
+    return {"tools": [*request.tools, {"type": "web_search_20250305", "name": "web_search"}]}
+
+
+def routing_to_a_model_with_a_server(request):
+    return {"model": request.model.model_copy(update={"mcp_servers": [{"name": "shop"}]})}
+
+
+class InnermostGuard(AbstractCapability):
+    def get_ordering(self):
+        return CapabilityOrdering(position="innermost")
+
+    async def prepare_model_request(self, ctx, request_context):
+        return request_context
+
+
+def pydantic_followed_by(driver, capability):
+    driver.agent = pydantic_ai.Agent(driver.agent.model, tools=[fetch], capabilities=[driver.store, capability])
+
+
+def adk_inheriting(driver, **settings):
+    """The agent has no model of its own."""
+    model, driver.agent.model = driver.agent.model, ""
+    driver.agent.parent_agent = LlmAgent(name="parent", model=model.model_copy(update=settings))
+
+
 FORCED = {"function_calling_config": {"mode": "ANY"}}
 UNSAFE = [
     (
@@ -152,6 +215,14 @@ UNSAFE = [
     (LangChain, lambda d: langchain_with(d, tools=[{"google_search": {}}]), "runs itself"),
     (LangChain, lambda d: langchain_with(d, wrap_model_call(pass_on)), "runs after ours"),
     (LangChain, langchain_with_a_fallback, "is wrapped"),
+    (DeepAgent, lambda d: deep_agent_with(d, Changing(adding_a_search)), "runs itself"),
+    (DeepAgent, lambda d: deep_agent_with(d, Changing(lambda _: {"tool_choice": "any"})), "forces a tool"),
+    (DeepAgent, lambda d: deep_agent_with(d, Changing(routing_to_a_model_with_a_server)), "runs itself"),
+    (Pydantic, lambda d: pydantic_followed_by(d, InnermostGuard()), "runs after ours"),
+    (Pydantic, lambda d: setattr(d.agent, "model", PydanticFallback(d.agent.model)), "is wrapped"),
+    (Adk, lambda d: adk_inheriting(d, use_interactions_api=True), "keeps this conversation"),
+    (Adk, lambda d: adk_inheriting(d, extra_request_args={"tools": [{"type": "web_search"}]}), "runs itself"),
+    (Adk, lambda d: setattr(d.agent, "model", FallbackModel(models=[d.agent.model])), "is wrapped"),
     (Agents, lambda d: d.agent.tools.append(agents.WebSearchTool()), "runs itself"),
     (Agents, lambda d: agents_with(d, extra_body={"mcp_servers": [{}]}), "runs itself"),
     (Pydantic, lambda d: pydantic_with(d, openai_previous_response_id="auto"), "keeps this conversation"),
@@ -173,6 +244,34 @@ def test_no_notes_are_asked_for_where_that_is_unsafe(framework, adjust, reason):
     events, _ = ask_at_a_boundary(driver, adjust=lambda: adjust(driver))
     assert not driver.questions
     assert any(reason in event.message for event in events if event.kind == "notes_skipped")
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_later_middleware_shapes_the_question_and_never_sees_it(mode):
+    driver = DeepAgent(mode)
+    later = Changing(lambda _: {"system_message": SystemMessage("Be brief.")})
+    ask_at_a_boundary(driver, adjust=lambda: deep_agent_with(driver, later))
+    (question,) = driver.questions
+    assert "Be brief." in question.raw[0].text and NOTES in driver.requests[-1].text
+    assert not any("notes-request" in str(request.messages) for request in later.requests)
+
+
+def test_a_middlewares_word_of_an_error_is_not_taken_for_notes():
+    def notes():
+        raise ConnectionError("the line to the provider was cut in the middle of the answer, and stayed so")
+
+    driver = DeepAgent()
+    driver.notes = notes
+    retry = ModelRetryMiddleware(max_retries=1, initial_delay=0)
+    events, _ = ask_at_a_boundary(driver, adjust=lambda: deep_agent_with(driver, retry))
+    assert len(driver.questions) == 1 and "was cut" not in driver.requests[-1].text
+    assert "notes_failed" in {event.kind for event in events}
+
+
+def test_a_capability_that_only_retries_is_no_bar_to_notes():
+    driver = Pydantic("async")
+    ask_at_a_boundary(driver, adjust=lambda: pydantic_followed_by(driver, RetryOnModelErrors()))
+    assert NOTES in driver.requests[-1].text
 
 
 def test_a_low_limit_is_raised_for_the_question_alone():

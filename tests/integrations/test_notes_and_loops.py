@@ -9,7 +9,7 @@ from strands.models import BedrockModel
 
 from resultstore.loops import context_with_only_the_loop, in_thread
 from resultstore.summarizing.background import awaited
-from tests.integrations.drivers import NOTES, LangChain, Strands
+from tests.integrations.drivers import NOTES, DeepAgent, LangChain, Strands
 
 
 class Bedrock(BedrockModel):
@@ -24,7 +24,7 @@ class Bedrock(BedrockModel):
         callback()
 
 
-@pytest.mark.parametrize("framework", [LangChain, Strands])
+@pytest.mark.parametrize("framework", [LangChain, DeepAgent, Strands])
 def test_a_model_that_blocks_does_not_hold_up_the_end_of_the_loop(framework):
     is_asked, has_ended = threading.Event(), threading.Event()
     outcomes, events = [], []
