@@ -173,7 +173,7 @@ class Session:
         tokens = input_tokens(usage)
         if not tokens:
             return
-        prepared = self._engine.find(sent)
+        prepared = self._engine.recent.find(sent)
         if prepared:
             self._engine.record(prepared, tokens, cache_use(usage), {})
         else:
@@ -190,7 +190,7 @@ class Session:
         overflow = read_overflow(error)
         if overflow is None:
             return False
-        self._engine.recover(self._engine.find(sent), overflow)
+        self._engine.recover(self._engine.recent.find(sent), overflow)
         return True
 
     def report(self, messages: Iterable[Any], tools: Iterable[Any] = (), system: Any = None) -> "Report":

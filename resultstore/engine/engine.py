@@ -1,7 +1,6 @@
 """The three things that happen to a request: it is prepared, and then answered or refused."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -29,12 +28,10 @@ from .notebook import Notebook
 from .notes import NoteTaker
 from .prefix import Prefix, split_instructions
 from .records import Listing, Records
-from .request import Asker, CompactNow, Prepared, Request, as_list
+from .request import Asker, CompactNow, Prepared, Recent, Request, as_list
 from .state import PendingCompaction, State, StateFile
 from .view import View
 from .windows import Windows, refused_size
-
-_IN_FLIGHT = 64  # requests whose usage can still be told apart by the list that was sent
 
 
 class Engine:
@@ -73,7 +70,7 @@ class Engine:
         self._fitter = Fitter(self._records, self.offloader, self.compactor, self.notes, self._events)
         self._views = ViewCache(self._counter)
         self._prefix = Prefix.of([], [], None, self._counter)
-        self._recent: deque[Prepared] = deque(maxlen=_IN_FLIGHT)
+        self.recent = Recent()
         self._state.forget()
 
     # Before it is sent
@@ -97,13 +94,14 @@ class Engine:
 
             prepared = Prepared(frame.messages(view), frame.model, frame.window)
             prepared.plan = self.notes.plan(view, frame, partial(self._fitter.is_near_compaction, view, frame))
-            prepared.footprint = frame.footprint(view)
-            prepared.replaces = frame.last.key
+            footprint = prepared.footprint = frame.footprint(view)
+            if not frame.last.may_have_branched(view.transcript):
+                prepared.replaces = frame.last.key
             is_ordinary = not pending and not frame.last.refusal and view.compaction == frame.last.compaction
             # An ordinary request makes one write. Where replies are reported, that waits for the usage.
             if not is_ordinary or (view.transcript.has_reply() and not frame.last.is_answered):
-                self._save(prepared, lambda state: _settle(state, pending, frame.last))
-        self._recent.append(prepared)
+                self._save(prepared, lambda state: _settle(state, pending, frame.last, footprint))
+            self.recent.add(prepared, view.transcript)
         self.notes.remember(frame.asker, prepared)
         return prepared
 
@@ -164,16 +162,8 @@ class Engine:
 
     # After it was sent
 
-    def find(self, sent: list[Any] | None) -> Prepared | None:
-        """The request that this list was prepared for, or an equal list; by default the last request."""
-        newest_first = list(self._recent)[::-1]
-        for prepared in newest_first:
-            if sent is None or prepared.messages is sent:
-                return prepared
-        return next((prepared for prepared in newest_first if prepared.messages[: prepared.length] == sent), None)
-
     def last_size(self) -> int:
-        prepared = self.find(None)
+        prepared = self.recent.find(None)
         if prepared and prepared.footprint:
             return prepared.footprint.tokens
         footprints = self._state.current().footprints
@@ -243,7 +233,7 @@ class Engine:
 def _pending_for(view: View, last: Footprint, state: State) -> PendingCompaction | None:
     """A first request has nothing to compact."""
     pending = state.pending
-    return pending if pending and pending.is_for(last) and view.transcript.has_reply() else None
+    return pending if pending and pending.is_for(last, view.transcript) and view.transcript.has_reply() else None
 
 
 def _asked_earlier(pending: PendingCompaction | None, last: Footprint) -> CompactNow | None:
@@ -252,10 +242,11 @@ def _asked_earlier(pending: PendingCompaction | None, last: Footprint) -> Compac
     return CompactNow() if last.refusal else None
 
 
-def _settle(state: State, done: PendingCompaction | None, last: Footprint) -> None:
+def _settle(state: State, done: PendingCompaction | None, last: Footprint, now: Footprint) -> None:
     if done and state.pending and state.pending.asked_at == done.asked_at:  # else another was asked for meanwhile
-        state.pending = state.pending.after(last)
+        state.pending = state.pending.after(last, now)
 
 
 def _ask_after_refusal(state: State) -> None:
-    state.ask_to_compact(state.pending.focus if state.pending else None, time.time())
+    pending = state.pending
+    state.ask_to_compact(pending.focus if pending and not pending.is_done else None, time.time())

@@ -11,6 +11,8 @@ from ..formats.caching import CacheUse
 from .calibration import Calibration
 from .transcript import Transcript
 
+Key = tuple[int, int]
+"""The length and the hash of a history."""
 Ending = Literal["kept", "dropped", "rewritten"]
 
 
@@ -66,7 +68,7 @@ class Footprint(msgspec.Struct, omit_defaults=True):
     """The calibration comes from a refusal, and no request has got through since."""
 
     @property
-    def key(self) -> tuple[int, int]:
+    def key(self) -> Key:
         return self.length, self.chain
 
     @property
@@ -76,6 +78,11 @@ class Footprint(msgspec.Struct, omit_defaults=True):
     def opens_as(self, openings: tuple[int, ...]) -> bool:
         """Whether it is of the conversation that had these openings, which a compaction may since have changed."""
         return any(opening in openings for opening in self.openings)
+
+    def may_have_branched(self, transcript: Transcript) -> bool:
+        """Whether the transcript adds to this request without its reply, as a sub-agent's that inherits it does."""
+        added = transcript.messages[self.length :] if self.length and self.ending == "kept" else []
+        return bool(added) and not any(message.role == "assistant" for message in added)
 
     def answered(self, cache: CacheUse) -> "Footprint":
         return replace(

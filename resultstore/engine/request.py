@@ -1,5 +1,6 @@
 """One request, before and after it is prepared. What belongs to a request is here, never on the session."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,10 +9,14 @@ import msgspec
 
 from ..errors import InvalidInput
 from ..formats.asking import Call, Question
-from .footprint import Footprint, Model
+from .footprint import Footprint, Key, Model
+from .transcript import Transcript
 
 if TYPE_CHECKING:
     from .occasion import Occasion
+
+_IN_FLIGHT = 64  # requests whose usage can still be told apart by the list that was sent
+_LONG_ANSWERED = 8  # messages that a conversation has gone on by: several replies, so their usage has come
 
 Reword = Callable[[str, str], str]
 """A text of ours, and the name of the view's compaction or "" -> the text to send."""
@@ -69,7 +74,7 @@ class Prepared(msgspec.Struct):
     window: int
     footprint: Footprint | None = None
     """None if the server holds the history, whose size we then do not know."""
-    replaces: tuple[int, int] = (0, 0)
+    replaces: Key = (0, 0)
     """The key of the footprint that the conversation's last request left."""
     length: int = 0
     """Of `messages` as they were handed out. A caller that writes the view back goes on to append to them."""
@@ -79,6 +84,34 @@ class Prepared(msgspec.Struct):
     def __post_init__(self) -> None:
         self.length = len(self.messages)
         self.made_at = time.time()
+
+
+class Recent:
+    """The requests whose usage or refusal may still be reported. Each holds a whole view, so few are kept."""
+
+    def __init__(self) -> None:
+        self._newest_first: list[Prepared] = []
+        self._lock = threading.Lock()
+
+    def add(self, prepared: Prepared, transcript: Transcript) -> None:
+        with self._lock:
+            others = [other for other in self._newest_first if not _is_long_answered(other, transcript)]
+            self._newest_first = [prepared, *others][:_IN_FLIGHT]
+
+    def find(self, sent: list[Any] | None) -> Prepared | None:
+        """The request that this list was prepared for, or an equal list; by default the last request."""
+        newest_first = self._newest_first
+        for prepared in newest_first:
+            if sent is None or prepared.messages is sent:
+                return prepared
+        return next((prepared for prepared in newest_first if prepared.messages[: prepared.length] == sent), None)
+
+
+def _is_long_answered(prepared: Prepared, transcript: Transcript) -> bool:
+    footprint = prepared.footprint
+    if footprint is None or footprint.length + _LONG_ANSWERED > len(transcript.chains):
+        return False
+    return transcript.starts_with(footprint.length - 1, footprint.stem) or transcript.starts_with(*footprint.key)
 
 
 def as_list(items: Any, name: str) -> list[Any]:

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from ..errors import StorageError
 from ..events import Events
 from ..storage import Store
-from .footprint import Footprint, Model
+from .footprint import Footprint, Key, Model
+from .transcript import Transcript
 
 # The state is written whole with every request, so it stays within a few kilobytes for most sessions.
 _CONVERSATIONS = 32
@@ -38,15 +39,31 @@ class PendingCompaction(msgspec.Struct, frozen=True):
     focus: bytes | None
     asked_at: float
     conversations: tuple[tuple[int, ...], ...] = ()
-    """The openings of those that it is for, the main one first. Empty if none was under way: then it is for any."""
+    """The openings of those that still wait for it, the main one first. With none under way, it is for any."""
+    forks: tuple[Key, ...] = ()
+    """Where the main conversation stood. A sub-agent that inherits that history cannot be told from its parent, so
+    each branch from there compacts once."""
+    served: tuple[Key, ...] = ()
+    """The requests that have compacted for it."""
 
-    def is_for(self, last: Footprint) -> bool:
+    @property
+    def is_done(self) -> bool:
+        """But for branches that may never come."""
+        return bool(self.served) and not self.conversations
+
+    def is_for(self, last: Footprint, transcript: Transcript) -> bool:
+        if any(transcript.starts_with(*key) for key in self.served):
+            return False
+        if self.is_done:
+            return any(transcript.starts_with(*key) for key in self.forks)
         return not self.conversations or any(map(last.opens_as, self.conversations))
 
-    def after(self, last: Footprint) -> "PendingCompaction | None":
+    def after(self, last: Footprint, now: Footprint) -> "PendingCompaction | None":
         """What is left of it once this conversation has compacted. A sub-agent does not use it up."""
+        if len(self.served) >= _CONVERSATIONS:
+            return None
         waiting = tuple(takewhile(lambda openings: not last.opens_as(openings), self.conversations))
-        return replace(self, conversations=waiting) if waiting else None
+        return replace(self, conversations=waiting, served=(*self.served, now.key))
 
 
 class State(msgspec.Struct, omit_defaults=True):
@@ -63,7 +80,7 @@ class State(msgspec.Struct, omit_defaults=True):
     notes_failures: dict[str, int] = {}
     """By model, how many requests for notes have failed in a row."""
 
-    def add_footprint(self, footprint: Footprint, replaces: tuple[int, int]) -> None:
+    def add_footprint(self, footprint: Footprint, replaces: Key) -> None:
         others = [other for other in self.footprints if other.key not in (footprint.key, replaces)]
         self.footprints = [footprint, *others]
         if len(self.footprints) > _CONVERSATIONS:  # the main conversation may be waiting for all those sub-agents
@@ -72,7 +89,9 @@ class State(msgspec.Struct, omit_defaults=True):
     def ask_to_compact(self, focus: bytes | None, now: float) -> None:
         """The caller does not say which conversation it means. It is the main one, or the one that spoke last."""
         meant = [self._main(), self.footprints[0]] if self.footprints else []
-        self.pending = PendingCompaction(focus, now, tuple(footprint.openings for footprint in meant))
+        conversations = tuple(footprint.openings for footprint in meant)
+        forks = tuple(other.key for other in self.footprints if other.opens_as(conversations[0]))
+        self.pending = PendingCompaction(focus, now, conversations, forks)
 
     def count_notes_failure(self, model: str) -> None:
         self.notes_failures[model] = self.notes_failures.get(model, 0) + 1

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..compaction import Record, Slot
 from ..formats import edited, own_message, plain, read_message
+from ..formats.wire import can_copy_quickly, quick_copy
 from ..history import Message, Wire
 from ..tokens import Counter
 from ..turns import first_unexpired
@@ -33,7 +34,7 @@ class View:
         self.tokens = 0
         self.result_tokens = 0
         self._rendered: list[Wire] = []
-        self._handed_out: list[Wire] = []
+        self._copies_quickly = True
         if record is None:
             return
         covered = self.transcript.messages[: self.covered]
@@ -79,7 +80,6 @@ class View:
             self._count(self.slots.pop(), -1)
             self.placed -= 1
         del self._rendered[len(self.slots) :]
-        del self._handed_out[len(self.slots) :]
 
     def truncate(self, length: int) -> None:
         if length < self.placed:
@@ -96,7 +96,7 @@ class View:
                 continue
             if at < len(self._rendered):
                 self._rendered[at] = self._render(slot)
-                self._handed_out[at] = plain(self._rendered[at])
+                self._copies_quickly &= can_copy_quickly([self._rendered[at]])
 
     def take_reminder(self, most: int) -> Message | None:
         """Take the last message off if it can be a reminder, so that no record depends on it."""
@@ -127,18 +127,13 @@ class View:
             slot.drop_signed_reasoning(self.counter)
             self._count(slot, 1)
         self._rendered = []
-        self._handed_out = []
 
     def wires(self) -> list[Wire]:
-        """Copies, which the caller may change. Those that it has left alone are handed out again."""
-        if self._handed_out != self._rendered:
-            pairs = zip(self._handed_out, self._rendered, strict=True)
-            self._handed_out = [copy if copy == rendered else plain(rendered) for copy, rendered in pairs]
-        for slot in self.slots[len(self._rendered) :]:
-            rendered = self._render(slot)
-            self._rendered.append(rendered)
-            self._handed_out.append(plain(rendered))
-        return self._handed_out
+        """Copies that belong to one request, so the caller may change or keep them."""
+        new = [self._render(slot) for slot in self.slots[len(self._rendered) :]]
+        self._rendered += new
+        self._copies_quickly &= can_copy_quickly(new)
+        return quick_copy(self._rendered) if self._copies_quickly else plain(self._rendered)
 
     def openings(self) -> tuple[int, ...]:
         """The fingerprints that the conversation's next history may start with: raw, or written back."""

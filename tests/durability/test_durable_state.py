@@ -244,6 +244,34 @@ def test_a_sub_agent_does_not_take_compact_next_from_the_main_conversation(tmp_p
     assert [agent for agent in after if agents.compacts(agent)] == compacted
 
 
+@pytest.mark.parametrize("began_earlier", [False, True])
+@pytest.mark.parametrize("writes_back", [False, True])
+def test_a_sub_agent_that_inherits_the_history_leaves_compact_next_to_its_parent(tmp_path, began_earlier, writes_back):
+    def send(messages):
+        events = []
+        session = Session("s", root=tmp_path, on_event=events.append)
+        view = session.prepare(messages)
+        session.record_usage(Chat().accept(view))
+        return view if writes_back else messages, [event.kind for event in events].count("compacted")
+
+    def go_on(messages, first):
+        total = 0
+        for number in range(first, first + 12):
+            messages, compactions = send(messages + turn(number))
+            total += compactions
+        return messages, total
+
+    parent, _ = send(history(10))
+    helper = [*parent, {"role": "user", "content": "You do the search."}]
+    if began_earlier:
+        helper, _ = go_on(send(helper)[0], 100)
+    Session("s", root=tmp_path).compact_next("the totals")
+    assert go_on(helper, 200)[1] == 1
+    parent, compactions = go_on(parent, 300)
+    assert compactions == 1
+    assert "the totals" in text_of(Session("s", root=tmp_path).prepare(parent))
+
+
 def test_compact_next_is_redacted_waits_for_a_history_and_happens_once(tmp_path):
     events = []
 

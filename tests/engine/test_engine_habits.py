@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import datetime
 import json
 
 import pytest
@@ -49,6 +50,25 @@ def test_a_marker_set_on_each_view_reaches_neither_the_history_nor_the_next_view
         assert not markers_in(view)
         view[-1]["content"][-1]["cache_control"] = MARKER
         assert not markers_in(messages)
+
+
+@pytest.mark.parametrize("extra", [1, b"bytes", datetime.date(2026, 3, 1), {3, 4}, object()])
+def test_no_two_views_share_a_message_and_unknown_values_pass_as_they_are(start, extra):
+    session, messages = start(), history(2, format="anthropic")
+    messages[1]["x_vendor"] = extra
+    first, second = session.prepare(messages), session.prepare(messages)
+    second[1]["content"][0].clear()
+    second[2].clear()
+    assert first == messages == session.prepare(first)
+
+
+def test_a_long_conversation_holds_on_to_only_its_latest_views(start, events):
+    session, messages = start(128_000), history(0)
+    views = [session.prepare(messages := messages + turn(n, 5)) for n in range(20)]
+    session.record_usage(Chat().accept(views[-3]), views[-3])
+    assert not events
+    session.record_usage(Chat().accept(views[0]), views[0])
+    assert events.of("usage_ignored")
 
 
 def test_a_marker_on_a_removed_block_moves_to_the_digest_and_off_it(start):

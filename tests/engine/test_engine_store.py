@@ -147,7 +147,7 @@ def test_an_ordinary_request_makes_one_round_trip_and_reads_only_what_is_new(sta
     read, rendered = spy(monkeypatch, transcript, "read_message"), spy(monkeypatch, view_module, "plain", "edited")
     session.prepare(messages + turn(31, 20))
     assert trips == ["names"]
-    assert (read, rendered) == (["read_message"] * 2, ["plain"] * 2)
+    assert (read, rendered) == (["read_message"] * 2, [])
 
 
 def test_a_restart_writes_nothing(start, monkeypatch):
