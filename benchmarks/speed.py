@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed [FOLDER] [--only PATTERN] [--all]
 
-FOLDER holds transcripts for the first row. Without one, a generated workload is used. Figures are elapsed time and,
-but for that row, medians. The S3 rows run when RESULTSTORE_TEST_S3 names a server, as for the tests.
+FOLDER holds transcripts for the first two rows. Without one, a generated workload is used. Figures are elapsed time
+and, but for the mean, medians. The S3 rows run when RESULTSTORE_TEST_S3 names a server, as for the tests.
 """
 
 import argparse

@@ -113,7 +113,11 @@ class ResultStore(Driver):
 
     def configure(self, window, trigger):
         policy = Policy(compact_at=round(window * trigger)) if trigger else Policy()
-        self.session = Session(root=self.folder, window=window, policy=policy)
+        self.compactions = 0
+        self.session = Session(root=self.folder, window=window, policy=policy, on_event=self._count)
+
+    def _count(self, event):
+        self.compactions += event.kind == "compacted"
 
     def step(self, history):
         with self.timed():
