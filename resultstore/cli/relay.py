@@ -17,7 +17,7 @@ import typer
 from ..errors import InvalidInput
 from ..policy import Policy
 from ..session import Session
-from .options import POLICY, MaxBytes, Root
+from .options import Root
 from .process import exit_like, in_background, on_signals, spawn
 from .terminal import write
 
@@ -34,7 +34,9 @@ def mcp(
     defer_tool: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help="Defer these too. They then share one approval.")
     ] = None,
-    max_bytes: MaxBytes = POLICY.max_result_bytes,
+    max_bytes: Annotated[
+        int | None, typer.Option(min=0, metavar="BYTES", help="Store anything larger. Default: 50000; Codex, 20000.")
+    ] = None,
     root: Root = None,
     session: Annotated[str | None, typer.Option(help="The session's id. By default, a new one.")] = None,
     follow: Annotated[Path | None, typer.Option(hidden=True, help="Where wrap names the conversation.")] = None,
@@ -46,7 +48,8 @@ def mcp(
     if (defer or defer_tool) and not command:
         raise InvalidInput("there are no tools to defer: name a server after --")
     client = _Client()
-    stored = Session(session or None, root=root, policy=Policy(max_result_bytes=max_bytes))
+    policy = Policy() if max_bytes is None else Policy(max_result_bytes=max_bytes)
+    stored = Session(session or None, root=root, policy=policy)
     proxy = functools.partial(Proxy, stored, client.send, defer=defer or bool(defer_tool), also=defer_tool or ())
     if command:
         raise _relay(command, client, proxy)

@@ -1,6 +1,7 @@
 """`resultstore run`."""
 
 import codecs
+import contextlib
 import functools
 import math
 import os
@@ -14,15 +15,18 @@ from typing import Annotated
 
 import typer
 
-from ..errors import LimitExceeded
+from ..errors import LimitExceeded, StorageError
 from ..events import Event, Events
 from ..offloading import FixedSizing, Offloader, stub_handle
-from ..policy import DEFAULT_WINDOW
+from ..policy import DEFAULT_WINDOW, Policy
 from ..storage import Store, encode
-from .options import POLICY, MaxBytes, Root, SessionId, session_id
+from .options import Root, SessionId, session_id
 from .process import exit_like, on_signals, pass_signal, spawn
 from .terminal import Hints, complain, show, write
 
+POLICY = Policy()
+
+_SHELL_TOOL_BYTES = 10_000  # Claude Code keeps no more of a failed command's output, and Codex 40,000 of any
 _CHUNK_BYTES = 2**20  # the most that Linux lets a pipe hold, so that one read empties it
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 0.5  # for a helper such as `tee` to pass on the last lines of a program that has ended
@@ -30,7 +34,9 @@ _GRACE_SECONDS = 0.5  # for a helper such as `tee` to pass on the last lines of 
 
 def run(
     command: Annotated[list[str], typer.Argument(help="A program and its arguments. No shell is used.")],
-    max_bytes: MaxBytes = POLICY.max_result_bytes,
+    max_bytes: Annotated[
+        int, typer.Option(min=0, metavar="BYTES", help="Store anything larger.")
+    ] = POLICY.max_result_bytes,
     root: Root = None,
     session: SessionId = None,
 ) -> None:
@@ -38,9 +44,10 @@ def run(
     store = Store(root, session_id(session))
     events: list[Event] = []
     offloader = Offloader(store, POLICY, Events(events.append), FixedSizing(DEFAULT_WINDOW))
+    program = os.path.basename(command[0])
     output = _Output(spawn(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT))
     with on_signals(functools.partial(pass_signal, output.child)):  # so that its last words are kept too
-        result = offloader.offload(_decoded(output), os.path.basename(command[0]), max_bytes)
+        result = offloader.offload(_decoded(output), program, max_bytes)
         output.child.wait()
 
     # A program may print something that only looks like a stub.
@@ -48,12 +55,22 @@ def run(
     if isinstance(result, str) and stub_handle(result) in stored:
         show(Hints(store, bool(root)).stub(result))
     else:
-        write(result if isinstance(result, bytes) else encode(str(result)))
+        printed = result if isinstance(result, bytes) else encode(str(result))
+        write(printed)
+        if _SHELL_TOOL_BYTES < len(printed) <= max_bytes:
+            _keep_a_copy(printed, isinstance(result, bytes), program, store, Hints(store, bool(root)))
     if output.room < 0:
         raise LimitExceeded(f"the command was stopped: only the first {POLICY.max_stored_bytes:,} bytes are kept")
     if not output.closed:
         complain(f"a background process is still running; what it prints from now on goes to {output.divert()}")
     raise exit_like(output.child)
+
+
+def _keep_a_copy(printed: bytes, is_binary: bool, program: str, store: Store, hints: Hints) -> None:
+    """An agent's shell tool may cut the middle out, and keeps the last line."""
+    with contextlib.suppress(StorageError):  # it is printed whole, as it would be without us
+        blob, _ = store.put(printed, "bytes" if is_binary else "text", program)
+        complain(f"if the output above is cut: {hints.read(blob.handle, {})}")
 
 
 class _Output:

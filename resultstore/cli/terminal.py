@@ -84,7 +84,7 @@ class Hints:
 
     def stub(self, stub: str) -> str:
         if "\n" not in stub:
-            return _SHORT_STUB.sub(lambda found: found[1] + found[2] + self._read(found[1], {}), stub)
+            return _SHORT_STUB.sub(lambda found: found[1] + found[2] + self.read(found[1], {}), stub)
         return _STUB_HINT.sub(self._choices, stub, count=1)
 
     def answer(self, answer: str) -> str:
@@ -94,15 +94,15 @@ class Hints:
             return answer
         arguments = json.loads(footer.removeprefix("Next: "))
         if "handle" in arguments:
-            return f"{rest}\nNext: {self._read(arguments.pop('handle'), arguments)}"
+            return f"{rest}\nNext: {self.read(arguments.pop('handle'), arguments)}"
         query = shlex.quote(arguments.pop("query"))
         return f"{rest}\nNext: resultstore search {_options(self._place | arguments)} -- {query}"
 
     def _choices(self, call: re.Match[str]) -> str:
         first, *others = [{name: json.loads(value)} for name, value in _ARGUMENT.findall(call[2])]
-        return self._read(call[1], first) + "".join(f"  # or {_options(other)}" for other in others)
+        return self.read(call[1], first) + "".join(f"  # or {_options(other)}" for other in others)
 
-    def _read(self, handle: str, arguments: Mapping[str, object]) -> str:
+    def read(self, handle: str, arguments: Mapping[str, object]) -> str:
         return f"resultstore read {handle} {_options({**self._place, **arguments})}"
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from ..errors import InvalidInput, ResultStoreError
 from ..events import log
 from ..history import Wire
+from ..policy import is_default
 from ..session import Session
 from . import mcp_protocol as protocol
 from .mcp_json import parse, parse_line, write_line
@@ -18,10 +19,13 @@ from .mcp_tools import ToolList
 
 Send = Callable[[bytes], object]
 OnResponse = Callable[[Wire, bytes], object]
-Shorten = Callable[[Wire, str, Session], Wire]
+Shorten = Callable[[Wire, str, Session, int], Wire]
 
 MAX_PAGES = 1000  # only a server whose cursors run in a circle gets this far
 _WORKERS = 32  # they mostly wait for the store, so more than the cores
+
+_LIMIT_OF_CLIENT = {"codex-mcp-client": 20_000}
+"""Codex cuts the middle out of a result of over 40,000 bytes. Text and structured content may each take the limit."""
 
 
 class OwnTools(Protocol):
@@ -51,6 +55,7 @@ class Proxy:
         own_tools: OwnTools | None = None,
     ) -> None:
         self._session = session
+        self._limit = session.policy.max_result_bytes
         self._own_tools = own_tools or session
         self._to_client = to_client
         self._to_server = to_server or self._serve_alone
@@ -66,6 +71,7 @@ class Proxy:
         request = parse_line(line)
         match request:
             case {"id": str() | int(), "method": "initialize" | "server/discover"}:
+                self._fit_limit_to(protocol.client_name(request))
                 self._ask(request, line, self._add_capability)
             case {"id": str() | int(), "method": "tools/list"}:
                 self._guard(request, self._list, request, partial(self._reply, request))
@@ -203,7 +209,7 @@ class Proxy:
 
     def _on_result(self, request: Wire, shorten: Shorten, tool: str, response: Wire, line: bytes) -> None:
         def send() -> None:
-            result = shorten(response["result"], tool, self._session)
+            result = shorten(response["result"], tool, self._session, self._limit)
             self._to_client(_with_field(response, line, "result", result))
 
         if self._is_large(line) and isinstance(response.get("result"), dict):
@@ -213,13 +219,18 @@ class Proxy:
 
     def _pass_task_notice(self, notice: Wire, line: bytes) -> None:
         try:
-            line = _with_field(notice, line, "params", shorten_task(notice["params"], "task", self._session))
+            task = shorten_task(notice["params"], "task", self._session, self._limit)
+            line = _with_field(notice, line, "params", task)
         except Exception as error:  # there is no request to fail, and the client may be waiting for it
             log.warning("A task's result passes whole: %s", _cause(error))
         self._to_client(line)
 
+    def _fit_limit_to(self, client: str) -> None:
+        if is_default(self._limit):
+            self._limit = _LIMIT_OF_CLIENT.get(client, self._limit)
+
     def _is_large(self, line: bytes) -> bool:
-        return len(line) > self._session.policy.max_result_bytes
+        return len(line) > self._limit
 
     # Sending
 

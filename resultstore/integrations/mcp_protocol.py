@@ -21,6 +21,16 @@ def is_stateless(request: Wire) -> bool:
     return "io.modelcontextprotocol/protocolVersion" in repeated_meta(request)
 
 
+def client_name(request: Wire) -> str:
+    """As the request that opens a connection gives it, in either version."""
+    match request.get("params"):
+        case {"clientInfo": {"name": str(name)}}:
+            return name
+        case {"_meta": {"io.modelcontextprotocol/clientInfo": {"name": str(name)}}}:
+            return name
+    return ""
+
+
 def complete(request: Wire, result: Wire) -> Wire:
     """A result of our own, as the request's version wants it."""
     return result | ({"resultType": "complete"} if is_stateless(request) else {})

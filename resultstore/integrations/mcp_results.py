@@ -14,15 +14,14 @@ from . import mcp_json
 _FEW_BLOCKS = 8  # a stub takes over 2 KB, so more than these would fill much of the limit by themselves
 
 
-def shorten(result: Wire, tool: str, session: Session) -> Wire:
+def shorten(result: Wire, tool: str, session: Session, limit: int) -> Wire:
     """Text and structured content over the limit become stubs. All else is kept."""
     shortened = dict(result)
     original_blocks = list(result.get("content") or ())
-    blocks = _shorten_text(original_blocks, tool, session)
+    blocks = _shorten_text(original_blocks, tool, session, limit)
 
     structured = result.get("structuredContent")
     whole = _as_stored(structured)
-    limit = session.policy.max_result_bytes
     if structured is not None and len(encode(whole)) > limit:
         if any(_repeats(text, structured, whole) for text in _texts(original_blocks).values()):
             del shortened["structuredContent"]
@@ -37,19 +36,18 @@ def shorten(result: Wire, tool: str, session: Session) -> Wire:
     return shortened
 
 
-def shorten_task(task: Wire, tool: str, session: Session) -> Wire:
+def shorten_task(task: Wire, tool: str, session: Session, limit: int) -> Wire:
     """Since protocol 2026-07-28, the state of a finished task holds its call's result."""
     if not isinstance(task.get("result"), dict):
         return task
-    return task | {"result": shorten(task["result"], tool, session)}
+    return task | {"result": shorten(task["result"], tool, session, limit)}
 
 
 def text_block(text: str) -> Wire:
     return {"type": "text", "text": text}
 
 
-def _shorten_text(blocks: list[Any], tool: str, session: Session) -> list[Any]:
-    limit = session.policy.max_result_bytes
+def _shorten_text(blocks: list[Any], tool: str, session: Session, limit: int) -> list[Any]:
     texts = _texts(blocks)
     blocks = list(blocks)
     if sum(len(encode(text)) for text in texts.values()) <= limit:

@@ -41,6 +41,14 @@ def test_small_output_is_passed_on_exactly_and_nothing_is_stored(cli, tmp_path):
     assert not (tmp_path / "default-root").exists()
 
 
+def test_output_that_a_shell_tool_may_cut_is_printed_whole_and_stored_too(cli):
+    data = NUMBERS.encode()[:20_000]
+    done = cli("run", "sh", "-c", "cat; exit 1", input=data, status=1)
+    assert done.stdout == data
+    command = shlex.split(done.stderr.decode().partition("cut: resultstore ")[2])
+    assert cli(*command, "--raw").stdout == data
+
+
 def test_options_after_the_program_are_its_own_and_no_shell_reads_them(cli):
     assert cli("run", "printf", "%s|", "--root", "$HOME", "--", "*", "--help").stdout == b"--root|$HOME|--|*|--help|"
 
@@ -86,7 +94,7 @@ def test_output_is_printed_whole_if_it_cannot_be_stored(cli, tmp_path):
 
 def test_endless_output_is_stopped_and_its_start_kept():
     small_limit = "import msgspec, resultstore.cli as cli;"
-    small_limit += "msgspec.structs.force_setattr(cli.options.POLICY, 'max_stored_bytes', 3_000_000); cli.main()"
+    small_limit += "msgspec.structs.force_setattr(cli.running.POLICY, 'max_stored_bytes', 3_000_000); cli.main()"
     done = subprocess.run([sys.executable, "-c", small_limit, *RUN[3:], "yes"], capture_output=True, timeout=60)
     assert done.returncode == 1 and b"only the first 3,000,000 bytes" in done.stderr
     assert Session("s").get(handle_in(done.stdout)) == "y\n" * 1_500_000

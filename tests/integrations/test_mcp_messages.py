@@ -279,3 +279,20 @@ def test_a_list_past_its_shortest_lifetime_is_fetched_again_before_a_deferred_ca
     wires.ask("tools/call", name="tool_call", arguments={"name": "look", "arguments": {}})
     assert wires.reply(result={"tools": [tool("look")], "ttlMs": 0})["method"] == "tools/list"
     assert wires.answer()["result"]["isError"] and wires.server.empty()
+
+
+@pytest.mark.parametrize(
+    ("client", "policy", "is_stored"),
+    [
+        ("codex-mcp-client", Policy(), True),
+        ("codex-mcp-client", Policy(max_result_bytes=50_000), False),
+        ("claude-code", Policy(), False),
+    ],
+)
+def test_the_default_limit_lies_below_the_clients_own(client, policy, is_stored):
+    wires = Wires(policy=policy)
+    wires.ask("initialize", clientInfo={"name": client})
+    wires.reply(result={"capabilities": {"tools": {}}})
+    wires.answer()
+    [block] = wires.call({"content": [text(BIG[:45_000])]})["content"]
+    assert block["text"].startswith("<persisted-output>") == is_stored
