@@ -32,6 +32,11 @@ def has_callers_loop() -> bool:
     return _CALLERS_LOOP.get() is not None
 
 
+def has_callers_loop_stopped() -> bool:
+    loop = _CALLERS_LOOP.get()
+    return loop is not None and not loop.is_running()
+
+
 def context_with_only_the_loop() -> Context:
     """Frameworks keep a run's callbacks and streams in context variables. Work in this context reaches none of them."""
     context = Context()

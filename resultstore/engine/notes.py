@@ -14,7 +14,7 @@ from ..errors import StorageError
 from ..events import Events
 from ..formats import cached_tokens, input_tokens, output_tokens, plain
 from ..formats.asking import Answer, Call, CannotAsk, NoAnswer, Question
-from ..loops import context_with_only_the_loop
+from ..loops import context_with_only_the_loop, has_callers_loop_stopped
 from ..policy import Policy
 from ..summarizing.background import awaited, reason_for, start_daemon, within
 from ..tokens import Counter
@@ -204,7 +204,11 @@ class NoteTaker:
             return
         except Exception as error:
             traces.notes(self._events.session_id, started, occasion.model, cost, type(error).__name__)
-            if self._store(occasion.name, ""):
+            if not self._store(occasion.name, ""):
+                return
+            if isinstance(error, TimeoutError) and has_callers_loop_stopped():  # as between two sync runs
+                self._skip("the event loop has stopped meanwhile")
+            else:
                 self._fail(occasion.model, reason_for(error), cost)
             return
         traces.notes(self._events.session_id, started, occasion.model, cost, None)

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import traceback
 from contextlib import aclosing
 from typing import Any, Unpack
 from urllib.parse import quote
@@ -12,6 +13,7 @@ from ..formats import dialect_named
 from ..formats.asking import changed, text_in, without_thinking
 from ..formats.wire import plain
 from ..history import Wire
+from .apart import call_in_sync_run
 from .asking import OUTRANKED, WRAPPED, changes_for
 from .conversations import Conversation, Conversations, Options, missing_extra, usage_of
 
@@ -121,6 +123,11 @@ async def _send_again(request: LlmRequest, context: Context, callbacks: list[Any
     return await _send(await _agent_of(context).canonical_model_async(context), request)
 
 
+def _is_in_sync_run() -> bool:
+    """`Runner.run` makes a loop for each run, in this function. ADK has no other sign of it."""
+    return any(frame.f_code.co_name == "_asyncio_thread_main" for frame, _ in traceback.walk_stack(None))
+
+
 def _agent_of(context: Context) -> Any:
     return context.get_invocation_context().agent
 
@@ -154,6 +161,8 @@ class _ModelCall(Adapter):
         self._can_read_back = can_read_back
         self.exchange = self._session.exchange(self)
         self.has_output = False
+        self._is_sync_run = _is_in_sync_run()
+        self._run_ends = False
 
     def again(self, contents: list[types.Content]) -> LlmRequest:
         """The request as it came to us, with these contents."""
@@ -189,7 +198,8 @@ class _ModelCall(Adapter):
         return [(call.id, call.name) for call in response.get_function_calls() if call.id and call.name]
 
     def ends_turn(self, response: LlmResponse) -> bool:
-        return not response.get_function_calls()
+        self._run_ends = not response.get_function_calls()
+        return self._run_ends
 
     def notes_call(self, messages: list[Any], question: Question) -> Call:
         self._require_safe(question)
@@ -205,6 +215,8 @@ class _ModelCall(Adapter):
             text = text_in(part for part in parts or () if not part.thought)
             return Answer(without_thinking(text), self.usage(response), response.finish_reason == "MAX_TOKENS")
 
+        if self._is_sync_run:
+            return call_in_sync_run(ask, _agent_of(self._context).canonical_model, run_ends=self._run_ends)
         return ask
 
     def _require_safe(self, question: Question) -> None:

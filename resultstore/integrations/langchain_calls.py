@@ -17,8 +17,8 @@ from ..formats.caching import requested_lifetime
 from ..formats.langchain import TRANSLATION
 from ..formats.tools import read_tool
 from ..history import Wire
+from .apart import run_apart
 from .asking import OUTRANKED, WRAPPED, changes_for, forces_tool, question_messages
-from .blocking import run_apart
 from .conversations import Conversation, usage_of
 from .langchain_later import Handler, LaterMiddleware
 from .langchain_results import is_deep_agent

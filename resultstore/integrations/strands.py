@@ -14,13 +14,14 @@ from ..formats import dialect_named
 from ..formats.asking import changed, require_plain_answer, text_in, without_thinking
 from ..formats.caching import needs_markers
 from ..history import Wire
+from .apart import call_in_sync_run, run_apart
 from .asking import ON_SERVER, OUTRANKED, changes_for, claudes_cache_lifetime, require_warm_turn
-from .blocking import run_apart
 from .conversations import Conversation, Conversations, Options, fresh_id, missing_extra, model_with_total, running
 from .streams import events_of
 
 try:
     from strands import Agent
+    from strands._async import is_run_async_bridge
     from strands.agent import SlidingWindowConversationManager
     from strands.event_loop.streaming import stream_messages
     from strands.middleware.stages import ExecuteToolContext, ExecuteToolStage, InvokeModelContext, InvokeModelStage
@@ -112,6 +113,8 @@ class _ModelCall(Adapter):
     def __init__(self, context: InvokeModelContext, middleware: object) -> None:
         self._context = context
         self._middleware = middleware
+        self._is_sync_run = is_run_async_bridge()
+        self._run_ends = False
         config = context.model.get_config()
         self._config = config if isinstance(config, dict) else {}
         self._model = model_with_total(self._config.get("model_id") or "", context.model.context_window_limit)
@@ -148,7 +151,10 @@ class _ModelCall(Adapter):
         return "messageStart" in event.get("event", ())
 
     def ends_turn(self, event: Any) -> bool | None:
-        return not self.calls(event) if "stop" in event else None
+        if "stop" not in event:
+            return None
+        self._run_ends = not self.calls(event)
+        return self._run_ends
 
     def notes_call(self, messages: list[Any], question: Question) -> Call:
         context, name = self._context, self._model.name
@@ -182,8 +188,9 @@ class _ModelCall(Adapter):
             reason, message, _usage, _metrics = last["stop"]
             return Answer(without_thinking(text_in(message["content"])), self.usage(last), reason == "max_tokens")
 
-        is_blocking = any(base.__module__ in _MODELS_ON_BOTO3 for base in type(model).__mro__)
-        return partial(run_apart, ask) if is_blocking else ask
+        if any(base.__module__ in _MODELS_ON_BOTO3 for base in type(model).__mro__):
+            return partial(run_apart, ask)
+        return call_in_sync_run(ask, model, run_ends=self._run_ends) if self._is_sync_run else ask
 
 
 def _innermost_middleware(agent: Any) -> object:

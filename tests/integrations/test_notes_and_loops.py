@@ -7,9 +7,10 @@ import boto3
 import pytest
 from strands.models import BedrockModel
 
+from resultstore import Policy
 from resultstore.loops import context_with_only_the_loop, in_thread
 from resultstore.summarizing.background import awaited
-from tests.integrations.drivers import NOTES, DeepAgent, LangChain, Strands
+from tests.integrations.drivers import NOTES, Adk, DeepAgent, LangChain, Pydantic, Strands
 
 
 class Bedrock(BedrockModel):
@@ -52,6 +53,61 @@ def test_a_model_that_blocks_does_not_hold_up_the_end_of_the_loop(framework):
     driver.session("chat")._engine.notes.wait()
     assert outcomes == [(True, True)]
     assert "notes_written" in {event.kind for event in events}
+
+
+def chat_until_compacted(driver):
+    """Each message is a sync run, and the model answers a request for notes only after that run has ended."""
+    has_ended, events = threading.Event(), []
+
+    def notes():
+        assert has_ended.wait(3)
+        return NOTES
+
+    driver.start(lambda _: "All is in order. " * 200, window=20_000, on_event=events.append)
+    driver.notes = notes
+    while "compacted" not in {event.kind for event in events}:
+        has_ended.clear()
+        driver.run(f"Step {len(driver.requests)}.", "chat")
+        has_ended.set()
+        driver.session("chat")._engine.notes.wait()
+    return events
+
+
+@pytest.mark.parametrize("framework", [Strands, Adk])
+def test_notes_outlast_the_loop_of_a_sync_run(framework):
+    driver = framework("sync")
+    events = chat_until_compacted(driver)
+    assert [event.kind for event in events] == ["notes_written", "compacted"]
+    assert NOTES in driver.requests[-1].text
+
+
+def test_a_client_that_needs_that_loop_is_not_asked_as_the_run_ends():
+    class WithClient(Strands):
+        def build(self, tools, options):
+            super().build(tools, options)
+            self.model.client = object()
+
+    driver = WithClient("sync")
+    events = chat_until_compacted(driver)
+    assert not driver.questions
+    assert [event.kind for event in events] == ["notes_skipped", "compacted"]
+
+
+def test_a_pause_between_sync_runs_is_no_failure_of_the_model():
+    class Slow(Pydantic):
+        async def _respond(self, messages, info):
+            if "notes-request" in str(messages[-1]):
+                await asyncio.sleep(60)
+            return await super()._respond(messages, info)
+
+    events = []
+    options = {"window": 20_000, "on_event": events.append, "policy": Policy(summary_timeout=0.5)}
+    driver = Slow("sync").start(lambda _: "All is in order. " * 200, **options)
+    with asyncio.Runner():
+        while not events:
+            driver.run(f"Step {len(driver.requests)}.", "chat")
+            driver.session("chat")._engine.notes.wait()
+    assert [event.kind for event in events] == ["notes_skipped"]
 
 
 def test_a_question_that_has_timed_out_is_not_sent_when_the_loop_runs_again():
