@@ -77,7 +77,7 @@ def examples(history: list[dict], rng: random.Random) -> Iterator[Example]:
     done = 0
     for request in range(REQUESTS_BETWEEN_CUTS, len(firsts) - 1, REQUESTS_BETWEEN_CUTS):
         cut = firsts[request].note.position
-        past.add(note for note in notes if done <= note.position < cut)
+        past.add([note for note in notes if done <= note.position < cut])
         done = cut
         future = [entry for entry in whole.entries if request - 1 <= entry.request < request + HORIZON]
         known = {term for mentions in past.mentions.values() for term in mentions.last}

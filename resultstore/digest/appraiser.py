@@ -14,12 +14,11 @@ from .envelopes import ToolHabits
 from .outcomes import LONGEST_ANSWER, is_from_a_person, reports_failure, verdict_features
 from .passage import LONGEST_UNIT, Passage, is_prose, without_digits
 from .ranker import UnitFeatures, score
-from .speech import assistant_features, ends_turn, paste_features, questions_in
+from .speech import SHORT_REPLY, assistant_features, ends_turn, paste_features, questions_in
 
 _SHORT_RESULT = 320  # characters; cutting so short a result would save less than its handle costs
 _PROSE_RESULT = 900  # a few sentences are whole too, as they may be all that a sub-agent had to say
 _MOST_UNITS_WHOLE = 40
-_SHORT_REPLY = 60  # characters; so short a message is not understood without the one before it
 _HINDSIGHT = 3  # replies of the model
 _MOST_QUOTES = 60  # of one result or argument
 _USUAL_STEP = 30  # tokens
@@ -34,7 +33,6 @@ class Appraiser:
         self._seen = seen
         self._learned = 0
         self._settled = 0
-        self._shapes: dict[Entry, list[bytes]] = {}
         self._repeats: dict[Entry, list[int]] = {}
         self._wordings: Counter[bytes] = Counter()
         self._habits: defaultdict[str, ToolHabits] = defaultdict(ToolHabits)
@@ -56,12 +54,12 @@ class Appraiser:
                 self._appraise_step(entry.step)
             if entry.request < entries[-1].request:
                 self._settled = entry.index + 1
-                del self._shapes[entry]
+                entry.shapes = []
                 self._repeats.pop(entry, None)
 
     def _learn(self, entry: Entry) -> None:
         """Count what is usual."""
-        shapes = self._shapes[entry] = entry.passage.shapes()
+        shapes = entry.shapes
         step = entry.step
         if step is None:
             self._repeats[entry] = []
@@ -92,7 +90,7 @@ class Appraiser:
     def _appraise_result(self, result: Entry) -> None:
         assert result.step
         passage = result.passage
-        shapes = self._shapes[result]
+        shapes = result.shapes
         envelope = self._habits[result.step.tool].envelope(passage, shapes)
         features = verdict_features(result)
         verdicts = {at for at, found in features.items() if "failure" in found or "tally" in found}
@@ -110,7 +108,7 @@ class Appraiser:
         content = _first_copies(passage, routine)
         body = [at for at in content if at not in envelope.unusual and at not in envelope.constant] or content
         add_result_features(result, body, self._replies_after(result), self._seen, features)
-        add_rarity(result, shapes, features)
+        add_rarity(result, features)
         own = (at for at in features.keys() & content if not words.LIBRARY_FRAME.search(passage.units[at]))
         wanted = {at: features[at] for at in own}
         result.quotes = _ranked(wanted, passage)[:_MOST_QUOTES]
@@ -137,7 +135,7 @@ class Appraiser:
         said = "\n".join(gist)
         step.outcome = said.replace(step.file, "\0") if step.file else said
         is_short = all(result.is_whole for result in step.results)
-        only_looks = any(result.is_listing for result in step.results) or step.is_search
+        only_looks = step.effect == "looks"
         next_reply = self._replies_after(step.first)[:1]
         step.score = score(
             {
@@ -146,8 +144,9 @@ class Appraiser:
                 "log_tool_share": log(self._calls[step.tool] / self._calls.total()),
                 "log_repeats": log(self._labels[without_digits(step.label)]) / 2,
                 "failed": any(result.note.failed for result in step.results) or any(map(reports_failure, gist)),
-                "acts": step.has_long_argument or (is_short and not only_looks),
-                "only_looks": only_looks and not step.has_long_argument,
+                "changes": step.effect == "changes",
+                "acts": not only_looks and (step.has_long_argument or is_short),
+                "only_looks": only_looks,
                 "delegates": step.delegates and not step.is_plan and any(map(is_prose, gist)),
                 "ends_request": any(self._hands_back(reply) for reply in next_reply),
                 "still_running": is_short and not only_looks and bool(words.STILL_RUNNING.search(said)),
@@ -174,7 +173,7 @@ class Appraiser:
         return replies
 
     def _question_before(self, entry: Entry) -> Entry | None:
-        if entry.kind != "user" or len(entry.said) > _SHORT_REPLY:
+        if entry.kind != "user" or len(entry.said) > SHORT_REPLY:
             return None
         earlier = (self._entries[index] for index in range(entry.index - 1, -1, -1))
         previous = next((other for other in earlier if other.kind != "host"), None)

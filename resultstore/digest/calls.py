@@ -121,6 +121,13 @@ def replaced_text(arguments: list[Argument]) -> tuple[str, str]:
     return old, new
 
 
+def writes_file(arguments: list[Argument], file: str | None) -> bool:
+    """Whether it brings a patch, or new text for its file."""
+    if any(argument.patch_headers for argument in arguments):
+        return True
+    return bool(file) and any(argument.is_long or argument.name.startswith("old") for argument in arguments)
+
+
 def rewrites_file(arguments: list[Argument]) -> bool:
     """Whether a call about a file gives all of its new text: one long argument, which is no patch and no insertion."""
     long = [argument for argument in arguments if argument.is_long]
@@ -136,8 +143,7 @@ class Labeller:
         self._previous: dict[str, list[str]] = {}
 
     def label(self, tool: str, arguments: list[Argument], file: str | None) -> str:
-        has_command = any(argument.is_command for argument in arguments)
-        telling = [argument for argument in arguments if not _only_accompanies(argument, has_command)]
+        telling = _telling(arguments)
         shown = [_shown(argument, file) for argument in telling]
         wanted = shown
         if sum(map(len, shown)) > _SHORT_LABEL:
@@ -165,8 +171,11 @@ def subjects_of(arguments: list[Argument]) -> Iterator[str]:
             yield argument.text if len(argument.text) > _SMALL_NUMBER else f"{argument.name}={argument.text}"
 
 
-def _only_accompanies(argument: Argument, has_command: bool) -> bool:
-    return _is_time_limit(argument) or (has_command and argument.name in SECOND_HEADINGS)
+def _telling(arguments: list[Argument]) -> list[Argument]:
+    """All but the limits on its run, and the description that goes with a command."""
+    has_command = any(argument.is_command for argument in arguments)
+    headings = SECOND_HEADINGS if has_command else ()
+    return [argument for argument in arguments if not _is_time_limit(argument) and argument.name not in headings]
 
 
 def _is_time_limit(argument: Argument) -> bool:

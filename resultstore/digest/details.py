@@ -72,7 +72,8 @@ def add_result_features(
             features[place]["sought"] = 1
 
 
-def add_rarity(result: Entry, shapes: list[bytes], features: UnitFeatures) -> None:
+def add_rarity(result: Entry, features: UnitFeatures) -> None:
+    shapes = result.shapes
     if result.is_log:
         counts = Counter(shapes)
         odd = [at for at, shape in enumerate(shapes) if counts[shape] == 1 and at not in result.routine]
@@ -81,7 +82,7 @@ def add_rarity(result: Entry, shapes: list[bytes], features: UnitFeatures) -> No
     so_far: Counter[bytes] = Counter()
     for at in sorted(features):
         so_far[shapes[at]] += 1
-        features[at] |= {"log_repeats": log(so_far[shapes[at]]), "in_listing": result.is_listing}
+        features[at] |= {"log_repeats": log(so_far[shapes[at]]), "in_listing": result.is_listing or result.is_code}
 
 
 def _mark_prose(result: Entry, content: list[int], later: Sequence[Entry], features: UnitFeatures) -> None:

@@ -7,6 +7,7 @@ import msgspec
 
 from ..history import Note
 from .calls import Argument
+from .effects import Effect
 from .passage import Passage
 
 Kind = Literal["user", "host", "assistant", "call", "result"]
@@ -30,8 +31,12 @@ class Entry(msgspec.Struct, eq=False):
     """Its lines that a later call might repeat. Only calls and listings have any."""
     is_listing: bool = False
     """It shows a file, which can be read again."""
+    is_code: bool = False
+    """It shows source code, in which an error's name is no failure and a number no amount."""
     is_log: bool = False
     """Most of its lines follow a few templates."""
+    shapes: list[bytes] = []
+    """Those of its passage, until it has been appraised."""
 
     # The rest is set by `Appraiser`, once what followed is known.
     quotes: list[tuple[float, int]] = []
@@ -64,6 +69,9 @@ class Step(msgspec.Struct, eq=False):
     file: str | None = None
     subjects: list[str] = []
     """What it is about: the call as a whole, its short arguments, and the ids that a short result issues."""
+    effect: Effect = "unknown"
+    series: "list[Step]" = []
+    """The steps in a row that have its label, such as edits of one file. Looks between them do not count."""
     score: float = 0.0
     outcome: str = ""
     """Its gist less its file, which is equal for results that say the same of different files."""

@@ -23,6 +23,7 @@ _SOURCE_LOCATION = re.compile(r"(.*\.[A-Za-z]{1,5})[:-]\d+(?:[:-].*)?")
 _TWO_LETTERS = re.compile("[A-Za-z].*[A-Za-z]")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT|[\d.]+[a-zA-Z]{1,3}$")
+_EASY_TO_GUESS = re.compile(r"[A-Z]+|--?[a-z-]+|[.$]?[A-Za-z_.]{1,5}|\$?[A-Za-z_]\w{0,4}|_+")
 _SEPARATORS = bytes.maketrans(b'"`()[]{}<>|;*\0', b" " * 14)
 
 _NUMBER = r"\d(?<![A-Za-z\d_.,:/-]\d)(?:[\d.,:\u00a0\u202f]{0,24}\d)?"
@@ -92,6 +93,11 @@ def needs_context(fact: str) -> bool:
     if "/" in fact or "_" in fact or "-" in fact:
         return 2 * digits >= len(fact)
     return 3 * digits >= len(fact)
+
+
+def is_easy_to_guess(fact: str) -> bool:
+    """In source code, a word in capitals, a flag or a name of a few letters is spelled right without a reminder."""
+    return bool(_EASY_TO_GUESS.fullmatch(fact))
 
 
 def is_figure(fact: str) -> bool:

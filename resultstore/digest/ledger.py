@@ -1,36 +1,35 @@
 """All that a conversation has said so far, cut into units and indexed. It grows by one archive at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, filterfalse
 
 from ..history import Note
-from ..host import is_relayed, split_host_text
+from ..host import is_command_output, is_relayed, split_host_text
 from ..text import without_colours
 from .appraiser import Appraiser
 from .calls import (
     Labeller,
     argument_lines,
-    file_of,
-    is_plan,
     read_arguments,
     replaced_text,
     rewrites_file,
-    strings_in,
-    subjects_of,
 )
 from .entries import Entry, Kind, Step
-from .facts import FactFinder, phrases
+from .facts import FactFinder, is_easy_to_guess, phrases
+from .far_past import said_by_people
 from .frame import digest_id, plain_name, take_apart
 from .mentions import CHANNELS, Channel, Mentions, reusable_lines
 from .passage import Passage
 from .readable import readable_lines
+from .steps import mentions_in, read_step, texts_of
 from .terms import Terms
-from .words import SEARCH_FIELDS
+from .words import CODE_FILE
 
 _SHORTEST_LISTING = 6  # lines; a refusal to show a file is shorter
 _EARLIER_VERSIONS = 20  # of a file that is written anew; older ones have been counted before, or rank low
 _IDS_OF_A_RECEIPT = 4  # a result with so few facts is about them, as a booking is about its number
+_SHORT_OUTPUT = 2000  # characters; a longer output of the user's own command is cut like any result
 _SHORTEST_LOG = 12
 _LOG_LINES_PER_TEMPLATE = 3
 
@@ -39,6 +38,9 @@ class Ledger:
     def __init__(self, whole_text: Callable[[Note], str]) -> None:
         """`whole_text` gives what a note stands for, which for a stub is more than it says."""
         self.positions = 0
+        self.far_past_turns = 0
+        self.far_past_calls = 0
+        """How many messages `add_far_past` has taken, and how many of their calls it has passed over."""
         self.entries: list[Entry] = []
         self.finder = FactFinder()
         self.mentions = {channel: Mentions() for channel in CHANNELS}
@@ -55,6 +57,7 @@ class Ledger:
         self._whole_text = whole_text
         self._notes: dict[int, list[Note]] = {}
         self._steps: dict[tuple[int, int], Step] = {}
+        self._series: list[Step] = []
         self._labeller = Labeller()
         self._appraiser = Appraiser(self.entries, self.mentions["seen"].count)
 
@@ -73,9 +76,25 @@ class Ledger:
         """Whether the same call was made again later."""
         return bool(step.subjects) and self.latest_steps[step.subjects[0]][step.tool] is not step
 
-    def add(self, notes: Iterable[Note]) -> None:
+    def add_far_past(self, notes: Sequence[Note]) -> None:
+        """Take in only what people said. The rest of so old an archive is seldom chosen, and is slow to read."""
+        wanted = said_by_people(notes)
+        self.far_past_calls += sum(note.kind == "call" for note in notes)
+        self.far_past_calls -= sum(note.kind == "call" for note in wanted)
+        self.far_past_turns = max((note.position + 1 for note in notes), default=self.far_past_turns)
+        self._keep(notes)
+        self._read(wanted)
+
+    def add(self, notes: Sequence[Note]) -> None:
+        self._keep(notes)
+        self._read(notes)
+
+    def _keep(self, notes: Sequence[Note]) -> None:
         for note in notes:
             self._notes.setdefault(note.position, []).append(note)
+
+    def _read(self, notes: Sequence[Note]) -> None:
+        for note in notes:
             if note.kind == "user":
                 self._add_user_message(note)
             elif note.kind == "assistant":
@@ -95,7 +114,7 @@ class Ledger:
             return
         own, blocks = split_host_text(text)
         for block in blocks:
-            if is_relayed(block):
+            if is_relayed(block) or (is_command_output(block) and len(block) > _SHORT_OUTPUT):
                 self._add_result(note, block, label="Passed on by the host")
             else:
                 self._add_speech("host", note, block, "")
@@ -112,54 +131,46 @@ class Ledger:
         if not text.strip():
             return
         passage = Passage(without_colours(text).splitlines(), split_above=0)
-        entry = self._enter(kind, note, passage, passage.text)
+        entry = self._enter(kind, note, passage, self._facts_in(passage.text))
         entry.speaker = speaker
         entry.said = "" if kind == "assistant" else text
         self.mentions["said"].add(entry.facts, entry.index)
 
     def _add_call(self, note: Note) -> None:
         arguments = read_arguments(note.text)
-        entry = self._enter("call", note, Passage(argument_lines(arguments)), "")
+        passage = Passage(argument_lines(arguments))
         names = {argument.name for argument in arguments}
-        entry.facts = dict.fromkeys(fact for fact in entry.facts if fact not in names).keys()
-        file = file_of(arguments)
-        label = self._labeller.label(note.tool, arguments, file)
-        step = entry.step = Step(plain_name(note.tool), label, entry, [], arguments, file)
-        step.is_plan = any(is_plan(argument.value) for argument in arguments)
-        step.subjects = [note.text, *subjects_of(arguments)]
-        if file:
-            step.subjects.append(file)
-            self.steps_on.setdefault(file, []).append(step)
+        facts = filterfalse(names.__contains__, self.finder.identifiers(passage.text))
+        entry = self._enter("call", note, passage, facts)
+        entry.lines = reusable_lines(line for text in texts_of(arguments) for line in text.splitlines())
+        step = entry.step = read_step(entry, arguments, self._labeller, self.finder)
+        self._index(step)
+        self._count_uptake(entry)
+        for channel, terms in mentions_in(step):
+            self.mentions[channel].add(terms, entry.index)
+        self._note_replaced_lines(step)
+
+    def _index(self, step: Step) -> None:
+        if step.first.note.call:
+            self._steps[step.first.note.call] = step
+        if step.file:
+            self.steps_on.setdefault(step.file, []).append(step)
         for subject in step.subjects:
             self.latest_steps.setdefault(subject, {})[step.tool] = step
-        if note.call:
-            self._steps[note.call] = step
+        if step.effect == "changes":
+            if not self._series or self._series[-1].label != step.label:
+                self._series = []
+            self._series.append(step)
+            step.series = self._series
 
-        texts = [text for argument in arguments for text in strings_in(argument.value)]
-        entry.lines = reusable_lines(line for text in texts for line in text.splitlines())
-        self._count_uptake(entry)
-        in_label = self.finder.identifiers(label)
-        short = {text for text in texts if "\n" not in text}
-        short.update(header for argument in arguments for header in argument.patch_headers)
-        self.mentions["used"].add([fact for fact in entry.facts if fact in in_label or fact in short], entry.index)
-        self.mentions["drafted"].add(
-            [fact for fact in entry.facts if fact not in in_label and fact not in short], entry.index
-        )
-        self.mentions["typed"].add([line for line in entry.lines if line in short], entry.index)
-        self.mentions["written"].add([line for line in entry.lines if line not in short], entry.index)
-        old, new = replaced_text(arguments)
-        step.replaces = old
-        step.sought = in_label
-        step.is_command = any(argument.is_command for argument in arguments)
-        step.delegates = not file and any(argument.is_briefing for argument in arguments)
-        step.is_search = any(argument.name in SEARCH_FIELDS for argument in arguments)
-        step.has_long_argument = bool(old) or any(argument.is_long for argument in arguments)
+    def _note_replaced_lines(self, step: Step) -> None:
+        old, new = replaced_text(step.arguments)
         self.replaced_lines.update(reusable_lines(old.splitlines()))
-        if file and rewrites_file(arguments):
-            for earlier in self.steps_on[file][-_EARLIER_VERSIONS - 1 : -1]:
+        if step.file and rewrites_file(step.arguments):
+            for earlier in self.steps_on[step.file][-_EARLIER_VERSIONS - 1 : -1]:
                 for version in (earlier.first, *earlier.results):
                     self.replaced_lines.update(version.lines)
-        self.replaced_lines.difference_update(reusable_lines(new.splitlines()) if old else entry.lines)
+        self.replaced_lines.difference_update(reusable_lines(new.splitlines()) if old else step.first.lines)
 
     def _count_uptake(self, call: Entry) -> None:
         seen, used, drafted = self.mentions["seen"].last, self.mentions["used"].last, self.mentions["drafted"].last
@@ -169,50 +180,77 @@ class Ledger:
 
     def _add_result(self, note: Note, text: str, label: str = "") -> None:
         step = self._steps.get(note.call) if note.call and not label else None
-        file = step.file if step else None
-        passage = Passage(readable_lines(text, file))
-        shapes = passage.shapes()
-        is_listing = bool(file) and len(shapes) >= _SHORTEST_LISTING
-        odd_lines = None if is_listing else _odd_lines(passage, shapes)
-        entry = self._enter("result", note, passage, passage.text if odd_lines is None else odd_lines)
-        entry.is_listing = is_listing
+        passage = Passage(readable_lines(text, step.file if step else None))
+        entry = self._enter("result", note, passage, ())
+        if step:
+            _tell_from_call(entry, step)
+        odd_lines = None if entry.is_listing else _odd_lines(entry)
         entry.is_log = odd_lines is not None
-
-        if step is None:
-            step = Step(plain_name(note.tool), label or plain_name(note.tool) or "A provider's block", entry, [])
-        elif step.first.request != entry.request:  # it stands where it came, so that the order holds
-            step = Step(step.tool, f"Later, from {step.label}", entry, [])
-        step.results.append(entry)
-        entry.step = step
-        if step.call and len(entry.facts) <= _IDS_OF_A_RECEIPT:
-            step.subjects += entry.facts
+        entry.facts = self._facts_of_result(entry, odd_lines)
+        self._attach(entry, step, label)
 
         self.facts_shown[note.tool] += len(set(entry.facts).difference(self.mentions["seen"].last))
         self.mentions["seen"].add(entry.facts, entry.index)
         if odd_lines is not None:
-            self.mentions["odd"].add([*self.finder.identifiers(odd_lines), *phrases(odd_lines)], entry.index)
-        if is_listing:
+            self.mentions["odd"].add(list(self._facts_in(odd_lines)), entry.index)
+        if entry.is_listing:
             entry.lines = reusable_lines(passage.units)
             self.mentions["read"].add(entry.lines, entry.index)
             self.replaced_lines.difference_update(entry.lines)
 
-    def _enter(self, kind: Kind, note: Note, passage: Passage, prose: str) -> Entry:
-        """`prose` is the part of the passage in which to look for dates, amounts and people."""
+    def _facts_of_result(self, result: Entry, odd_lines: str | None) -> Collection[str]:
+        """Dates, amounts and people are not sought in code, nor in the lines that a log repeats."""
+        text = result.passage.text
+        identifiers = self.finder.identifiers(text)
+        if result.is_code:
+            return dict.fromkeys(filterfalse(is_easy_to_guess, identifiers)).keys()
+        return dict.fromkeys(chain(identifiers, phrases(text if odd_lines is None else odd_lines))).keys()
+
+    def _facts_in(self, prose: str) -> Iterator[str]:
+        return chain(self.finder.identifiers(prose), phrases(prose))
+
+    def _attach(self, result: Entry, step: Step | None, label: str) -> None:
+        """`step` is that of the result's call, if it has one."""
+        tool = plain_name(result.note.tool)
+        if step is None:
+            step = Step(tool, label or tool or "A provider's block", result, [])
+        elif step.first.request != result.request:  # it stands where it came, so that the order holds
+            step = Step(step.tool, f"Later, from {step.label}", result, [])
+        step.results.append(result)
+        result.step = step
+        if step.call and len(result.facts) <= _IDS_OF_A_RECEIPT:
+            step.subjects += result.facts
+        if result.is_listing and step.effect == "unknown":
+            step.effect = "looks"
+        if step.effect == "unknown":
+            self._series = []
+
+    def _enter(self, kind: Kind, note: Note, passage: Passage, facts: Iterable[str]) -> Entry:
         request = 0
         if self.entries:
             previous = self.entries[-1]
             starts_reply = kind in ("assistant", "call") and previous.kind not in ("assistant", "call")
             request = previous.request + starts_reply
-        facts = dict.fromkeys(chain(self.finder.identifiers(passage.text), phrases(prose))).keys()
-        entry = Entry(kind, note, len(self.entries), request, passage, facts)
+        entry = Entry(kind, note, len(self.entries), request, passage, dict.fromkeys(facts).keys())
+        if kind != "call":
+            entry.shapes = passage.shapes()
         self.entries.append(entry)
         return entry
 
 
-def _odd_lines(passage: Passage, shapes: list[bytes]) -> str | None:
+def _tell_from_call(result: Entry, step: Step) -> None:
+    if len(result.passage.units) < _SHORTEST_LISTING:
+        return
+    result.is_listing = bool(step.file)
+    shows_files = result.is_listing or step.effect == "looks"
+    result.is_code = shows_files and bool(CODE_FILE.search(step.label))
+
+
+def _odd_lines(result: Entry) -> str | None:
     """If most lines follow a few templates, the others. None for any other text."""
+    shapes = result.shapes
     counts = Counter(shapes)
     if len(shapes) < _SHORTEST_LOG or len(counts) * _LOG_LINES_PER_TEMPLATE > len(shapes):
         return None
-    pairs = zip(passage.units, shapes, strict=True)
+    pairs = zip(result.passage.units, shapes, strict=True)
     return "\n".join(unit for unit, shape in pairs if counts[shape] < _LOG_LINES_PER_TEMPLATE)

@@ -20,6 +20,8 @@ _FAILURE_BLOCK = 60  # lines under a failure, such as a test's own log
 
 def verdict_features(entry: Entry) -> UnitFeatures:
     features: UnitFeatures = defaultdict(dict)
+    if entry.is_code:
+        return features
     units = entry.passage.units
     failures = 0
     for at in _suspects(entry.passage):

@@ -31,6 +31,8 @@ _WRAPPED_AT = 40  # no text is wrapped to fewer columns
 _LONGEST_WRAP = 8  # lines in one sentence
 _LOOK_BACK = 150  # units, in search of a parent, which bounds the time for one quotation
 _HEADING_REACH = 20
+_STATUS_REACH = 8  # units to either side, so four names and their statuses
+_FEWEST_EQUAL_STATUSES = 2
 _MOST_PARENTS = 4
 _LONGEST_LABEL = 70
 
@@ -40,10 +42,20 @@ class Passage:
         """A line of more than `split_above` characters is split into sentences."""
         self.units = [line for line in map(str.rstrip, lines) if line]
         """Each with its indentation."""
+        self._lines_by_end: dict[int, str] = {}
+        """The last unit of a line that was split -> that line."""
         if max(map(len, self.units), default=0) > split_above:
-            self.units = [unit for line in self.units for unit in _split(line, split_above)]
+            self._split_lines(split_above)
         self.text = "\n".join(self.units)
         self._contexts: dict[int, frozenset[int]] = {}
+
+    def _split_lines(self, above: int) -> None:
+        lines, self.units = self.units, []
+        for line in lines:
+            pieces = list(_split(line, above))
+            self.units += pieces
+            if len(pieces) > 1:
+                self._lines_by_end[len(self.units) - 1] = line
 
     def unit_at(self, offset: int) -> int:
         return self.text.count("\n", 0, offset)
@@ -85,12 +97,16 @@ class Passage:
         """A line of wrapped prose may lack the "not" at the end of the line above."""
         units = self.units
         first = last = index
-        while first and index - first < _LONGEST_WRAP and _runs_on(units[first - 1], units[first]):
+        while first and index - first < _LONGEST_WRAP and self._continues(first - 1):
             first -= 1
-        while last + 1 < len(units) and last - index < _LONGEST_WRAP and _runs_on(units[last], units[last + 1]):
+        while last + 1 < len(units) and last - index < _LONGEST_WRAP and self._continues(last):
             last += 1
         is_prose = first < last and any(_SENTENCE_MARK.search(unit) for unit in units[first : last + 1])
         return range(first, last + 1) if is_prose else range(index, index + 1)
+
+    def _continues(self, index: int) -> bool:
+        """A sentence that starts at the end of a full line may have only a word or two there."""
+        return _runs_on(self._lines_by_end.get(index, self.units[index]), self.units[index + 1])
 
     def _parent(self, index: int) -> int | None:
         """The unit that says what this one is: its table's header, its key, its list's lead-in or its heading."""
@@ -123,8 +139,19 @@ class Passage:
 
     def _label(self, index: int) -> int | None:
         above = self.units[index - 1]
+        if self._is_status(index):
+            comes_first = index % 2 == 0 and self.units[0] in self.units[2::2] and index + 1 < len(self.units)
+            return index + 1 if comes_first else index - 1
         is_lone_figure = not _WORD.search(self.units[index])
         return index - 1 if is_lone_figure and len(above) <= _LONGEST_LABEL and _WORD.search(above) else None
+
+    def _is_status(self, index: int) -> bool:
+        """In a list of names that each have their status on a line of its own, every other line repeats itself."""
+        start = max(index - _STATUS_REACH, index % 2)
+        alike = self.units[start : index + _STATUS_REACH + 1 : 2]
+        between = self.units[start + 1 : index + _STATUS_REACH : 2]
+        names_differ = len(set(between)) == len(between)
+        return names_differ and len(alike) - len(set(alike)) >= _FEWEST_EQUAL_STATUSES
 
     def _less_indented(self, index: int) -> int | None:
         depth = indentation(self.units[index])

@@ -25,6 +25,7 @@ STORY = {
     "log_step_tokens": -0.7,
     "log_tool_share": -0.25,  # of all calls: a rare tool marks a turn of events
     "failed": 0.9,
+    "changes": 1.0,  # it writes a file, or its name or command has a verb such as "delete"
     "acts": 0.7,  # a long argument or a short result, as changes have
     "only_looks": -0.7,  # a search or a file's text, which can be had again
     "ends_request": 0.4,  # the assistant then answered the user

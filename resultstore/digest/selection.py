@@ -21,6 +21,8 @@ from .ranker import score
 
 _LATER_STEPS = 3  # tools that have a later word on a subject
 _LINE_TOKENS = 4  # a turn's number and the marks around a quotation
+_NUMBER_TOKENS = 2
+_LONGEST_SERIES = 20  # a longer row of numbers tells no more than their count
 _HANDLE_TOKENS = 7
 _REFERENCE_TOKENS = 6
 _SAID_ONCE = 24  # characters; a shorter unit is quoted again, as its place is what it says
@@ -128,11 +130,13 @@ class Selection:
             return None
         step = entry.step
         if step and entry.kind == "call":
+            if fact in step.label and step.effect != "looks":
+                return self._head_price(step), step
             for argument in step.arguments:
-                if argument.text == fact and fact not in step.label:
+                if argument.text == fact:
                     return rough_tokens(argument.name + fact), Term(f"{argument.name}={fact}", entry, False)
             if fact in step.label:
-                return self._head_price(step), step
+                return None  # such as the range of lines to show
         at = entry.passage.find(fact)
         if at is None or at in entry.routine:
             return None
@@ -227,7 +231,16 @@ class Selection:
             for other in latest[-_LATER_STEPS:]:
                 if other.first.index > step.first.index and other not in self._steps and self._has_left(other):
                     later[other] = None
-        return _joined([self._head(one) for one in (step, *later)])
+        heads = [self._head(one) for one in (step, *later)]
+        return _joined([*heads, *self._rest_of_series(step)])
+
+    def _rest_of_series(self, step: Step) -> Iterator[Pick]:
+        """Those that went the same way share its line, so each costs only its number."""
+        if len(step.series) > _LONGEST_SERIES or any(map(needs_handle, step.results)):
+            return
+        for other in step.series:
+            if other not in self._steps and other.outcome == step.outcome and self._has_left(other):
+                yield replace(self._head(other), tokens=_NUMBER_TOKENS)
 
     def _has_left(self, step: Step) -> bool:
         return not step.is_plan and any(entry in self._is_gone for entry in (step.first, *step.results))

@@ -8,6 +8,10 @@ from .entries import Entry
 from .passage import is_heading, is_list_item, is_prose
 from .ranker import UnitFeatures
 
+SHORT_REPLY = 60
+"""Characters. So short a message is not understood without the one before it."""
+
+_LAST_WORDS = 2  # units that a short reply takes up, if nothing was asked
 _QUESTION_REACH = 14  # units from the end of a message: a question and its options
 _SHORT_ANSWER = 300  # characters; a longer one explains itself
 _PLEASANTRY = 30
@@ -63,6 +67,8 @@ def assistant_features(entry: Entry, repeats: list[int], following: Entry | None
     hands_back = ends_turn(following)
     is_answered = following is not None and following.kind == "user" and len(following.said) <= _SHORT_ANSWER
     questions = questions_in(entry) if is_answered else []
+    is_taken_up = following is not None and following.kind == "user" and len(following.said) <= SHORT_REPLY
+    answered = questions or range(len(units) - _LAST_WORDS * is_taken_up, len(units))
     features: UnitFeatures = {}
     entry.silent = silent = set()
     in_code = False
@@ -78,7 +84,7 @@ def assistant_features(entry: Entry, repeats: list[int], following: Entry | None
             "log_repeats": log(repeats[at]),
             "hands_back": hands_back,
             "verdict": hands_back and at < 2,
-            "answered": at in questions,
+            "answered": at in answered,
             "option": bool(questions) and at >= len(units) - _QUESTION_REACH and is_list_item(unit),
             "announcement": not hands_back and bool(words.ANNOUNCEMENT.match(unit) or (is_last and leads_in(unit))),
             "fragment": leads_in(unit) and not is_last,

@@ -1,35 +1,30 @@
-"""The timeline's layout: messages and steps in their order, with a mark wherever something is left out."""
+"""The timeline's text: each message and step that was picked, with a mark at each cut."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import NamedTuple
 
+from ..text import count
 from .entries import Entry, Step
 from .frame import defused, plain_name, speech
 from .instructions import Instructions
+from .ledger import Ledger
+from .page import Page
 from .passage import indentation, runs
 from .paths import Root
 from .selection import Pick, needs_handle
 
 _WORTH_A_HANDLE = 1000  # characters left out of the assistant's message
 _WORTH_A_REFERENCE = 40  # characters of a result that an earlier one has said
-_MOST_TOOLS_NAMED = 4
-
-
-class _Line(NamedTuple):
-    text: str
-    step: Step | None = None
-    """A step's number is written once equal steps are counted."""
 
 
 class Timeline:
-    def __init__(self, entries: list[Entry], gone: list[Entry], instructions: Instructions, root: Root) -> None:
-        """`entries` are all of the conversation, and `gone` those that the model no longer sees."""
+    def __init__(self, ledger: Ledger, gone: list[Entry], instructions: Instructions, root: Root) -> None:
+        """`gone` are the entries that the model no longer sees."""
+        self._ledger = ledger
         self._instructions = instructions
         self._root = root
         self._is_gone = set(gone)
-        covered = entries[: gone[-1].index + 1] if gone else []
+        covered = ledger.entries[: gone[-1].index + 1] if gone else []
         events = (entry.step or entry for entry in covered if entry in self._is_gone or entry.kind == "user")
         self._events: list[Entry | Step] = list(dict.fromkeys(events))
         self._steps_in_turn = Counter(event.first.turn for event in self._events if isinstance(event, Step))
@@ -48,33 +43,21 @@ class Timeline:
                 self._units[entry].update(indexes)
         self._spelled_out = {pick.spells_out for pick in picks}
         steps = {step for pick in picks for step in pick.steps}
-        return "\n".join(_counted(self._lines(steps)))
+        return "\n".join(self._lines(steps))
 
-    def _lines(self, steps: set[Step]) -> Iterator[_Line]:
-        left_out: list[Step] = []
+    def _lines(self, steps: set[Step]) -> Iterator[str]:
+        page = Page()
+        if self._ledger.far_past_calls:
+            calls = count(self._ledger.far_past_calls, "call")
+            page.add_message(f"1-{self._ledger.far_past_turns} left out: {calls}", is_assistants=False)
         for event in self._events:
             if isinstance(event, Entry):
-                line = _Line(self._message(event))
+                page.add_message(self._message(event), is_assistants=event.kind == "assistant")
             elif event in steps:
-                line = _Line(self._step(event), event)
-            else:
-                left_out.append(event)
-                continue
-            if line.text:
-                yield from self._gap(left_out)
-                yield line
-                left_out = []
-        yield from self._gap(left_out)
-
-    def _gap(self, steps: list[Step]) -> Iterator[_Line]:
-        if not steps or not self.counts_gaps:
-            return
-        named = Counter(step.tool or "other" for step in steps).most_common(_MOST_TOOLS_NAMED)
-        counts = [f"{count} {tool}" for tool, count in named]
-        others = len(steps) - sum(count for _, count in named)
-        if others:
-            counts.append(f"{others} more")
-        yield _Line(f"{_turns(steps[0].first.turn, steps[-1].first.turn)} left out: {', '.join(counts)}")
+                page.add_step(self._step(event), event)
+            elif self.counts_gaps:
+                page.leave_out(event)
+        return page.lines()
 
     # Messages
 
@@ -161,25 +144,3 @@ def _with_cuts(entry: Entry, chosen: frozenset[int]) -> Iterator[str]:
             lines[-1] += " …"
         yield from lines
         previous_end = stretch.stop
-
-
-def _counted(lines: Iterator[_Line]) -> Iterator[str]:
-    """Equal steps in a row are counted. Steps that differ only in what is cut are not equal."""
-    for _, group in groupby(lines, _identity):
-        alike = list(group)
-        first, last = alike[0], alike[-1]
-        if first.step is None or last.step is None:
-            yield from (line.text for line in alike)
-        elif len(alike) == 1:
-            yield f"{first.step.first.turn} {first.text}"
-        else:
-            yield f"{_turns(first.step.first.turn, last.step.first.turn)} {len(alike)} times: {first.text}"
-
-
-def _identity(line: _Line) -> tuple[str, ...]:
-    entries = (line.step.first, *line.step.results) if line.step else ()
-    return line.text, *(entry.note.text for entry in entries)
-
-
-def _turns(first: int, last: int) -> str:
-    return str(first) if first == last else f"{first}-{last}"

@@ -94,4 +94,24 @@ PLAN_STATES = frozenset(
 RUN_LIMITS = frozenset({"timeout", "timeout_ms", "yield_time_ms", "max_output_tokens", "initial_wait"})
 """Arguments that bound how a tool runs, and say nothing of what it does."""
 
+LOOKING_COMMAND = re.compile(
+    r"""(?:cat|sed(?!\ -i)|nl|head|tail|bat|ls|tree|find(?!.*\ -(?:delete|exec))|fd|rg|grep|wc|jq|sort|uniq|cut
+        |stat|file|cd|pwd|which|echo|printf|test|true|Get-Content|Get-ChildItem|Select-String
+        |git\ (?:-C\ \S+\ )?(?:status|diff|log|show|grep|blame|rev-parse|ls-files|fetch)
+    )(?:\ |$)|.*\ --help$""",
+    re.VERBOSE,
+)
+"""A shell command that only shows what is there."""
+
+CHANGING_VERBS = frozenset(
+    {"create", "add", "insert", "write", "save", "upload", "install", "mkdir", "cp"}
+    | {"update", "edit", "patch", "replace", "modify", "set", "rename", "move", "mv", "chmod"}
+    | {"delete", "remove", "drop", "rm", "reset", "revert", "stop", "kill", "cancel", "close"}
+    | {"commit", "push", "pull", "merge", "rebase", "checkout", "switch", "stash", "deploy", "publish", "apply"}
+    | {"send", "post", "submit", "pay", "refund", "transfer", "book"}
+)
+"""In a tool's name, or at the start of a command."""
+
+CODE_FILE = re.compile(r"\w\.(?:py|go|[cm]?[jt]sx?|rs|java|kt|swift|cc?|cpp|cs|h|hpp|rb|php|scala|sh|vue|css)\b")
+
 FILE_PRINTERS = frozenset({"cat", "sed", "nl", "head", "tail", "type", "Get-Content", "bat"})

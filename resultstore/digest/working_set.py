@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, groupby
 
 from .frame import defused
 from .ledger import Ledger
@@ -63,7 +63,21 @@ def _listed(terms: list[Term]) -> Iterator[str]:
         own = [term for term in terms if (term.entry.kind == "call") == from_calls]
         names = sorted(term.text for term in own if not term.is_line)
         if names:
-            yield f"{mark} {' '.join(names)}"
+            yield f"{mark} {' '.join(_with_values_joined(names))}"
         lines = [term for term in own if term.is_line]
         lines.sort(key=lambda term: (term.entry.index, term.entry.passage.text.find(term.text)))
         yield from (f"{mark} {term.text}" for term in lines)
+
+
+def _with_values_joined(names: list[str]) -> Iterator[str]:
+    """An argument's name stands once before all its values: "limit=1500|2000"."""
+    for argument, group in groupby(names, _argument_of):
+        if argument:
+            yield argument + "|".join(name.removeprefix(argument) for name in group)
+        else:
+            yield from group
+
+
+def _argument_of(name: str) -> str:
+    argument, equals, _ = name.partition("=")
+    return argument + equals if equals and argument.isidentifier() else ""

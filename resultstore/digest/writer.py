@@ -59,7 +59,7 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
     root = Root(ledger.mentions["used"].count)
     selection = Selection(ledger, gone, _known(ledger, gone, f"{brief.instructions}\n{head}"), root)
     candidates = Candidates(ledger, gone, brief.focus, brief.noted, room)
-    timeline = Timeline(ledger.entries, gone, instructions, root)
+    timeline = Timeline(ledger, gone, instructions, root)
 
     def render(picks: list[Pick]) -> str:
         return _body(timeline.render(picks), render_working_set(picks, ledger, root), root)
@@ -77,7 +77,8 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
     archived = len(missing.difference(*(pick.shows for pick in picks)))
     kept = len(missing) - archived
     archived += ledger.mentions["seen"].forgotten
-    text = "\n".join(filter(None, [head, body, _left_out(gone, picks, archived, instructions.archived), CLOSE]))
+    footer = _left_out(_calls_left_out(gone, picks) + ledger.far_past_calls, archived, instructions.archived)
+    text = "\n".join(filter(None, [head, body, footer, CLOSE]))
     return Digest(text, counter.text(text) + MESSAGE_OVERHEAD, kept, archived, instructions.archived)
 
 
@@ -167,9 +168,12 @@ def _body(timeline: str, working_set: str, root: Root) -> str:
     return "\n".join(filter(None, sections))
 
 
-def _left_out(gone: list[Entry], picks: list[Pick], facts: int, messages: int) -> str:
+def _calls_left_out(gone: list[Entry], picks: list[Pick]) -> int:
     steps = {entry.step for entry in gone if entry.step}
-    calls = len(steps.difference(*(pick.steps for pick in picks)))
+    return len(steps.difference(*(pick.steps for pick in picks)))
+
+
+def _left_out(calls: int, facts: int, messages: int) -> str:
     counts = {"user message": messages, "call": calls, "more fact": facts}
     missing = "".join(f"{count(number, noun)}, " for noun, number in counts.items() if number)
     return (

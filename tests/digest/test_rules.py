@@ -86,7 +86,8 @@ def test_equal_calls_are_counted_and_a_different_outcome_stands_apart(tmp_path):
 def test_calls_that_differ_are_never_counted_as_equal(tmp_path, arguments):
     history = talk("Go.") + [message for n in range(8) for message in turn("ok", "act", **arguments(n))]
     digest = digest_of(Session(root=tmp_path).compact(history + routine(6) + talk("And?", "Hm.")))
-    assert digest.count(" act(") == 8
+    numbers = re.findall(r"^([\d,]+)(?: each:)? act\(", digest, re.MULTILINE)
+    assert ",".join(numbers) == "2,4,6,8,10,12,14,16"
 
 
 def test_a_flag_that_is_off_is_shown(tmp_path):
@@ -309,7 +310,7 @@ def test_an_announcement_goes_before_a_conclusion(tmp_path):
 def test_a_command_is_named_once_and_a_long_folder_is_spelled_out_once(tmp_path):
     folder = "/srv/builds/customer-portal/release-candidate"
     history = talk("Tidy up.")
-    for n in range(9):
+    for n in range(25):
         history += turn("", "sh", command=f"rm {folder}/old{n}.log", description="Remove an old log", timeout=5000)
     digest = crowded_digest(tmp_path, history, window=5000)
     assert f"(⌂ stands for {folder})" in digest

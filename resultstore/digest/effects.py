@@ -1,0 +1,47 @@
+"""Guessing what a call sets out to do. The guess only orders the calls: the digest never states it."""
+
+import re
+from typing import Literal
+
+from . import words
+from .calls import Argument, writes_file
+
+Effect = Literal["looks", "changes", "unknown"]
+
+_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
+_HARMLESS_REDIRECTION = re.compile(r"\d?>&\d|\d?> ?/dev/null")
+_BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|\n]")
+_WORD_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+")
+_START_OF_SCRIPT = 1000  # characters; what follows is usually the text of a file or a message
+_VERB_REACH = 3  # words of a command, as in "gh pr create"
+
+
+def effect_of(tool: str, arguments: list[Argument], file: str | None) -> Effect:
+    if writes_file(arguments, file):
+        return "changes"
+    for argument in arguments:
+        if argument.name in words.COMMAND_FIELDS and " " in argument.text:
+            return _effect_of_script(argument.text)
+    if any(argument.name in words.SEARCH_FIELDS for argument in arguments):
+        return "looks"
+    verbs = {word.lower() for word in _WORD_OF_A_NAME.findall(tool)}
+    return "changes" if verbs & words.CHANGING_VERBS else "unknown"
+
+
+def _effect_of_script(script: str) -> Effect:
+    bare = _QUOTED.sub("''", script[:_START_OF_SCRIPT])
+    bare = _HARMLESS_REDIRECTION.sub("", bare)
+    commands = [command.strip("() ") for command in _BETWEEN_COMMANDS.split(bare)]
+    effects = {_effect_of_command(command) for command in commands if command}
+    if "changes" in effects:
+        return "changes"
+    return "looks" if effects == {"looks"} else "unknown"
+
+
+def _effect_of_command(command: str) -> Effect:
+    if words.LOOKING_COMMAND.match(command) and ">" not in command:
+        return "looks"
+    verbs = command.split()[:_VERB_REACH]
+    if words.CHANGING_VERBS.intersection(verbs) or command.startswith("sed -i"):
+        return "changes"
+    return "unknown"

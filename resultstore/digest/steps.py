@@ -1,0 +1,51 @@
+"""Reading a call as a step: its label, what it is about, and the facts and lines that it puts in play."""
+
+from collections.abc import Iterator
+
+from .calls import Argument, Labeller, file_of, is_plan, replaced_text, strings_in, subjects_of
+from .effects import effect_of
+from .entries import Entry, Step
+from .facts import FactFinder, is_easy_to_guess
+from .frame import plain_name
+from .mentions import Channel
+from .words import SEARCH_FIELDS
+
+
+def read_step(call: Entry, arguments: list[Argument], labeller: Labeller, finder: FactFinder) -> Step:
+    note = call.note
+    file = file_of(arguments)
+    label = labeller.label(note.tool, arguments, file)
+    old, _ = replaced_text(arguments)
+    return Step(
+        plain_name(note.tool),
+        label,
+        call,
+        [],
+        arguments,
+        file,
+        subjects=[note.text, *subjects_of(arguments), *filter(None, [file])],
+        effect=effect_of(note.tool, arguments, file),
+        is_plan=any(is_plan(argument.value) for argument in arguments),
+        is_command=any(argument.is_command for argument in arguments),
+        is_search=any(argument.name in SEARCH_FIELDS for argument in arguments),
+        delegates=not file and any(argument.is_briefing for argument in arguments),
+        has_long_argument=bool(old) or any(argument.is_long for argument in arguments),
+        replaces=old,
+        sought=finder.identifiers(label),
+    )
+
+
+def texts_of(arguments: list[Argument]) -> list[str]:
+    return [text for argument in arguments for text in strings_in(argument.value)]
+
+
+def mentions_in(step: Step) -> Iterator[tuple[Channel, list[str]]]:
+    """What stands in a short argument is far likelier to come again than what is part of a long text."""
+    call = step.first
+    short = {text for text in texts_of(step.arguments) if "\n" not in text}
+    short.update(header for argument in step.arguments for header in argument.patch_headers)
+    used = short.union(step.sought)
+    yield "used", [fact for fact in call.facts if fact in used]
+    yield "drafted", [fact for fact in call.facts if fact not in used and not is_easy_to_guess(fact)]
+    yield "typed", [line for line in call.lines if line in short]
+    yield "written", [line for line in call.lines if line not in short]
