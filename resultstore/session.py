@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, overload
@@ -63,7 +64,6 @@ class Session:
         self._events = Events(on_event, self.id)
         self._store = Store(root, self.id)
         self._counter = Counter(exact=policy.exact_tokens)
-        self._reader = Reader(self._store, budget.ANSWER_BYTES)
         summarize = None
         if summarizer is not None:
             summarize = Summarizer(summarizer, lambda: self.window, policy.summary_timeout, self._counter, self._events)
@@ -77,10 +77,13 @@ class Session:
             redact=redact,
             summarize=summarize,
         )
-        self._offloader = self._engine.offloader
         self._langchain: LangChainRequests | None = None
         tools = [*TOOLS, COMPACT_TOOL] if policy.compact_tool else TOOLS
         self._tools = {tool["name"]: tool for tool in tools}
+
+    @functools.cached_property
+    def _reader(self) -> Reader:
+        return Reader(self._store, budget.ANSWER_BYTES)
 
     @property
     def window(self) -> int:
@@ -110,15 +113,15 @@ class Session:
     ) -> Callable[[Callable[P, Any]], Callable[P, Any]]: ...
     def wrap_tool(self, function: Any = None, /, *, max_bytes: int | None = None, name: str | None = None) -> Any:
         """Decorate a tool so that a large result is stored and a stub returned. `__wrapped__` is the tool itself."""
-        wrap = functools.partial(self._offloader.wrap, max_bytes=max_bytes, name=name)
+        wrap = functools.partial(self._engine.offloader.wrap, max_bytes=max_bytes, name=name)
         return wrap if function is None else wrap(function)
 
     def offload(self, result: T, tool: str = "", *, max_bytes: int | None = None) -> T | str | list[Any]:
         """The result itself if it is within its limit, else its stub."""
-        return self._offloader.offload(result, tool, max_bytes)
+        return self._engine.offloader.offload(result, tool, max_bytes)
 
     async def aoffload(self, result: T, tool: str = "", *, max_bytes: int | None = None) -> T | str | list[Any]:
-        return await self._offloader.aoffload(result, tool, max_bytes)
+        return await self._engine.offloader.aoffload(result, tool, max_bytes)
 
     # Requests
 
@@ -134,7 +137,7 @@ class Session:
         self, messages: Iterable[Any], tools: Iterable[Any] = (), system: Any = None, format: Format | None = None
     ) -> list[Any]:
         """The list to send in place of `messages`, which is left as it is. `tools` and `system` are only counted."""
-        return self._prepare(Request(as_list(messages, "messages"), tools or (), system, format))
+        return self._prepare(Request(as_list(messages, "messages"), tools or (), system), format)
 
     def compact(
         self,
@@ -146,7 +149,7 @@ class Session:
         format: Format | None = None,
     ) -> list[Any]:
         """Like `prepare`, but compacts now. `focus` says what the next phase needs."""
-        return self._prepare(Request(as_list(messages, "messages"), tools, system, format, compact=CompactNow(focus)))
+        return self._prepare(Request(as_list(messages, "messages"), tools, system, compact=CompactNow(focus)), format)
 
     def compact_next(self, focus: str | None = None) -> None:
         """Make the next `prepare` compact, for code that does not hold the history, such as a tool."""
@@ -244,8 +247,9 @@ class Session:
         self._engine.forget()
         self._langchain = None
 
-    def _prepare(self, request: Request) -> list[Any]:
-        if not are_langchain(request.messages):
+    def _prepare(self, request: Request, format: Format | None) -> list[Any]:
+        check_format(format)  # a message tells its own, so that is all there is to do with it
+        if "langchain_core" not in sys.modules or not are_langchain(request.messages):
             return self._engine.prepare(request).messages
         self._langchain = self._langchain or LangChainRequests()
         return self._langchain.prepare(self._engine, request)

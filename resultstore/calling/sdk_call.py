@@ -56,7 +56,6 @@ class SdkCall(Adapter):
             history,
             [_countable(tool) for tool in dialect.tools(arguments)],
             dialect.system(arguments),
-            format=dialect.name,
             model=Model(model, max_output=dialect.max_output(arguments)) if isinstance(model, str) else None,
             can_read_back=self._can_read_back,
             continues_on_server=dialect.continues_on_server(arguments),

@@ -3,7 +3,7 @@
 from .compactor import Compactor, Summarize
 from .job import AgentNotes, DoesNotFit, Job, Outcome
 from .overflow import overflow
-from .record import Record, RecordName, Stubs, extend_chain, fingerprint, pack, unpack
+from .record import Record, RecordName, Stubs, pack, unpack
 from .slot import Slot
 from .tool import COMPACT_ANSWER, COMPACT_TOOL, requested_focus
 
@@ -20,8 +20,6 @@ __all__ = [
     "Slot",
     "Stubs",
     "Summarize",
-    "extend_chain",
-    "fingerprint",
     "overflow",
     "pack",
     "requested_focus",

@@ -7,10 +7,10 @@ user's turn and the model's. Leaving turns out can break both, so a short messag
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..formats import edited, own_message, read_message
+from ..formats import edited, fingerprint, own_message, read_message
 from ..history import Message
 from ..turns import has, split_turns
-from .record import Kept, fingerprint
+from .record import Kept
 from .slot import Slot
 
 _OPENER = "[The conversation so far is condensed below.]"

@@ -4,10 +4,9 @@ import json
 from typing import NamedTuple, TypeVar
 
 import msgspec
-from xxhash import xxh3_64_intdigest
 
 from ..errors import CorruptData
-from ..history import Edits, Message
+from ..history import Edits
 from ..storage import decode, encode
 
 T = TypeVar("T")
@@ -63,6 +62,8 @@ class Record(msgspec.Struct, frozen=True):
     """How many of the conversation's messages the summaries tell of."""
     made_for: int | None = None
     """A hash of the request's history, model and limits, by which a retry is recognised."""
+    shortcuts: list[tuple[int, int]] = []
+    """For blocks of the covered messages, the hash of each as it was spelled, and the chain after it."""
 
 
 Stubs = list[Edits]
@@ -79,16 +80,3 @@ def unpack(data: bytes, kind: type[T]) -> T:
         return msgspec.convert(json.loads(decode(data)), kind, str_keys=True)
     except (ValueError, msgspec.ValidationError) as error:
         raise CorruptData(f"it cannot be read: {type(error).__name__}") from None
-
-
-def fingerprint(message: Message) -> int:
-    """Equal for messages that say the same, however they are spelled on the wire."""
-    fields: list[str] = [message.role]
-    for part in message.parts:
-        if part.in_fingerprint:
-            fields += (part.kind, part.tool if part.kind == "call" else "", part.call_id or "", part.text)
-    return xxh3_64_intdigest(encode("\0".join(fields)))
-
-
-def extend_chain(chain: int, fingerprint: int) -> int:
-    return xxh3_64_intdigest(fingerprint.to_bytes(8), seed=chain)

@@ -1,6 +1,6 @@
 """Placing new messages in the view. This is the one time that a result is shortened outside a compaction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .. import budget
 from ..compaction import Slot, Stubs
@@ -14,31 +14,32 @@ from .view import View
 _MOST_BYTES_PER_CHARACTER = 4  # in UTF-8
 
 
-def admit(view: View, frame: Frame, records: Records, offloader: Offloader) -> None:
-    messages = view.transcript.messages
-    if view.placed == len(messages):
+def admit(view: View, frame: Frame, records: Records, offloader: Callable[[], Offloader]) -> None:
+    messages = view.transcript
+    length = len(messages)
+    if view.placed == length:
         return
     if messages[view.placed].role == "tool":
         view.unplace(view.placed)  # results that share a limit are judged together, even if they arrive apart
     _name_results(messages, view.placed)
-    inline = budget.always_inline_bytes(frame.policy, frame.window_for_results(len(messages)))
+    inline = budget.always_inline_bytes(frame.policy, frame.window_for_results(length))
     results: list[Slot] = []
-    for index in range(view.placed, len(messages)):
+    for index in range(view.placed, length):
         slot = Slot.of(index, messages[index], view.counter)
         if slot.message.role != "tool":
             view.place(slot)
             continue
         results.append(slot)
         end = index + 1
-        if end < len(messages) and messages[end].role == "tool":
+        if end < length and messages[end].role == "tool":
             continue
         # The decision is stored, so that it outlives a change of window, policy or release.
         stubs = records.stubs(frame.listing, view.transcript.chain(end))
         if not stubs and frame.can_read_back and _most_bytes(results) > inline:
-            stubs = _new_stubs(view, end - len(results), end, frame, records, offloader)
+            stubs = _new_stubs(view, end - len(results), end, frame, records, offloader())
         _place(view, results, stubs)
         results = []
-    view.placed = len(messages)
+    view.placed = length
 
 
 def shorten_results(messages: Sequence[Message], offloader: Offloader, window: int) -> Stubs:
@@ -59,7 +60,7 @@ def shorten_results(messages: Sequence[Message], offloader: Offloader, window: i
     return stubs
 
 
-def _name_results(messages: list[Message], start: int) -> None:
+def _name_results(messages: Sequence[Message], start: int) -> None:
     """Give each new result its tool's name. Nearly always the call is in the reply just before it."""
     reply = start
     while reply and messages[reply].role == "tool":
@@ -68,7 +69,7 @@ def _name_results(messages: list[Message], start: int) -> None:
         reply -= 1
     pair_results(messages[reply:])
     if reply and any(part.kind == "result" and not part.tool for message in messages[start:] for part in message.parts):
-        pair_results(messages)  # a late result of a call that is still running
+        pair_results(messages[:])  # a late result of a call that is still running
 
 
 def _most_bytes(results: list[Slot]) -> int:
@@ -81,11 +82,11 @@ def _most_bytes(results: list[Slot]) -> int:
 
 def _new_stubs(view: View, start: int, end: int, frame: Frame, records: Records, offloader: Offloader) -> Stubs:
     transcript = view.transcript
-    stubs = shorten_results(transcript.messages[start:end], offloader, frame.window_for_results(end))
+    stubs = shorten_results(transcript[start:end], offloader, frame.window_for_results(end))
     if not stubs:
         return []
     # Reasoning that follows was signed over the whole results. The compaction that drops it records the stubs too.
-    view.doubt_reasoning(end, len(transcript.messages))
+    view.doubt_reasoning(end, len(transcript))
     return stubs if view.has_stale_reasoning else records.publish_stubs(transcript.chain(end), stubs)
 
 

@@ -1,8 +1,9 @@
 """The three things that happen to a request: it is prepared, and then answered or refused."""
 
 import time
+import weakref
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,14 +12,12 @@ from .. import budget
 from ..compaction import Compactor, Summarize
 from ..errors import ContextOverflow
 from ..events import Events
-from ..formats import check_format
 from ..formats.caching import CacheUse
 from ..formats.overflow import Overflow
 from ..offloading import Offloader, Redactor
 from ..policy import Policy
 from ..storage import Store, decode, encode
 from ..tokens import Counter
-from .cache import ViewCache
 from .calibration import usual_scale
 from .continuing import offload_new_items
 from .fitting import Fitter
@@ -30,7 +29,7 @@ from .prefix import Prefix, split_instructions
 from .records import Listing, Records
 from .request import Asker, CompactNow, Prepared, Recent, Request, as_list
 from .state import PendingCompaction, State, StateFile
-from .view import View
+from .view import View, ViewCache
 from .windows import Windows, refused_size
 
 
@@ -51,33 +50,43 @@ class Engine:
         self.policy = policy
         self._counter = counter
         self._events = events
+        self._users_redact = redact
         self._redact = Redactor(redact).text if redact else str
+        self._summarize = summarize
         self._state = StateFile(store, events)
         self.windows = Windows(self._state, window, model)
-        self.offloader = Offloader(store, policy, events, self.windows, redact)
-        self._summarize = summarize
         self.forget()
 
     def forget(self) -> None:
         """Drop all that is cached of the conversation."""
         self._records = Records(self._store, self._events)
-        self.compactor = Compactor(
-            self._store, self.policy, self._counter, self.offloader, self._redact, self._summarize
+        engine = weakref.proxy(self)  # a cycle would keep a dropped session's memory and open files until a collection
+        self._fitter = Fitter(
+            self._records, self._events, lambda: engine.offloader, lambda: engine.compactor, lambda: engine.notes
         )
-        self.notes = NoteTaker(
-            Notebook(self._records), self._state, self.policy, self._counter, self._events, self._redact
-        )
-        self._fitter = Fitter(self._records, self.offloader, self.compactor, self.notes, self._events)
         self._views = ViewCache(self._counter)
         self._prefix = Prefix.of([], [], None, self._counter)
         self.recent = Recent()
         self._state.forget()
+        for made_on_first_use in ("compactor", "notes"):
+            vars(self).pop(made_on_first_use, None)
+
+    @cached_property
+    def offloader(self) -> Offloader:
+        return Offloader(self._store, self.policy, self._events, self.windows, self._users_redact)
+
+    @cached_property
+    def compactor(self) -> Compactor:
+        return Compactor(self._store, self.policy, self._counter, self.offloader, self._redact, self._summarize)
+
+    @cached_property
+    def notes(self) -> NoteTaker:
+        return NoteTaker(Notebook(self._records), self._state, self.policy, self._counter, self._events, self._redact)
 
     # Before it is sent
 
     def prepare(self, request: Request, asker: Asker | None = None) -> Prepared:
         """`asker` is given by an edge that holds the call to the model."""
-        check_format(request.format)
         messages = as_list(request.messages, "messages")
         self._store.touch()
         listing = self._records.listing()
@@ -86,23 +95,21 @@ class Engine:
             return self._continue(request, messages, state)
 
         instructions, history = split_instructions(messages)
-        with self._views.checkout(history, len(instructions)) as view:
+        with self._views.checkout(history, len(instructions), partial(self._records.shortcuts, listing)) as view:
             frame = self._frame(request, asker, instructions, view, listing, state)
             pending = None if request.compact else _pending_for(view, frame.last, state)
             asked = request.compact or _asked_earlier(pending, frame.last)
             frame = self._fit(view, frame, asked)
 
-            prepared = Prepared(frame.messages(view), frame.model, frame.window)
-            prepared.plan = self.notes.plan(view, frame, partial(self._fitter.is_near_compaction, view, frame))
-            footprint = prepared.footprint = frame.footprint(view)
-            if not frame.last.may_have_branched(view.transcript):
-                prepared.replaces = frame.last.key
+            prepared = _prepared(view, frame)
+            if frame.asker:
+                prepared.plan = self.notes.plan(view, frame, partial(self._fitter.is_near_compaction, view, frame))
+                self.notes.remember(frame.asker, prepared)
             is_ordinary = not pending and not frame.last.refusal and view.compaction == frame.last.compaction
             # An ordinary request makes one write. Where replies are reported, that waits for the usage.
-            if not is_ordinary or (view.transcript.has_reply() and not frame.last.is_answered):
-                self._save(prepared, lambda state: _settle(state, pending, frame.last, footprint))
+            if not is_ordinary or (not frame.last.is_answered and view.transcript.has_reply()):
+                self._save(prepared, lambda state: _settle(state, pending, frame.last, prepared))
             self.recent.add(prepared, view.transcript)
-        self.notes.remember(frame.asker, prepared)
         return prepared
 
     def compact_next(self, compact: CompactNow) -> None:
@@ -132,7 +139,7 @@ class Engine:
             knows_tools=request.tools is not None,
             can_read_back=request.can_read_back,
             asker=asker if self.policy.model_notes and not self._summarize else None,
-            cache_lifetime=request.cache_lifetime,
+            requested_lifetime=request.cache_lifetime,
             now=request.sent_at or time.time(),
         )
 
@@ -230,6 +237,13 @@ class Engine:
         self._state.update(change)
 
 
+def _prepared(view: View, frame: Frame) -> Prepared:
+    prepared = Prepared(frame.messages(view), frame.model, frame.window, frame.footprint(view))
+    if not frame.last.may_have_branched(view.transcript):
+        prepared.replaces = frame.last.key
+    return prepared
+
+
 def _pending_for(view: View, last: Footprint, state: State) -> PendingCompaction | None:
     """A first request has nothing to compact."""
     pending = state.pending
@@ -242,9 +256,10 @@ def _asked_earlier(pending: PendingCompaction | None, last: Footprint) -> Compac
     return CompactNow() if last.refusal else None
 
 
-def _settle(state: State, done: PendingCompaction | None, last: Footprint, now: Footprint) -> None:
+def _settle(state: State, done: PendingCompaction | None, last: Footprint, prepared: Prepared) -> None:
+    assert prepared.footprint
     if done and state.pending and state.pending.asked_at == done.asked_at:  # else another was asked for meanwhile
-        state.pending = state.pending.after(last, now)
+        state.pending = state.pending.after(last, prepared.footprint)
 
 
 def _ask_after_refusal(state: State) -> None:

@@ -1,7 +1,7 @@
 """Bringing a view up to date, and within its limits."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -14,9 +14,7 @@ from ..errors import ContextOverflow, CorruptData, StorageError
 from ..events import Events
 from ..offloading import Offloader
 from .admission import admit
-from .expiry import has_expired
 from .frame import Frame
-from .notebook import Notebook
 from .notes import NoteTaker
 from .records import Records
 from .request import CompactNow
@@ -26,9 +24,14 @@ from .writeback import recognise
 
 class Fitter:
     def __init__(
-        self, records: Records, offloader: Offloader, compactor: Compactor, note_taker: NoteTaker, events: Events
+        self,
+        records: Records,
+        events: Events,
+        offloader: Callable[[], Offloader],
+        compactor: Callable[[], Compactor],
+        note_taker: Callable[[], NoteTaker],
     ) -> None:
-        self._notebook = Notebook(records)
+        """An ordinary request needs none of the last three, so they are made on first use."""
         self._note_taker = note_taker
         self._records = records
         self._offloader = offloader
@@ -44,7 +47,7 @@ class Fitter:
         if frame.policy.compact_tool:
             asked = asked or _asked_by_model(view)
         if asked and not frame.last.refusal:  # a phase boundary
-            self._note_taker.before_compaction(view, frame, asked.focus)
+            self._note_taker().before_compaction(view, frame, asked.focus)
             frame = replace(frame, listing=self._records.listing())
         try:
             self._compact_if_due(view, frame, asked)
@@ -54,7 +57,7 @@ class Fitter:
             self._go_on_uncompacted(view, frame, error)
 
     def is_near_compaction(self, view: View, frame: Frame) -> bool:
-        return self._compactor.is_near(self._job(view, frame, None))
+        return self._compactor().is_near(self._job(view, frame, None))
 
     def _catch_up(self, view: View, frame: Frame) -> None:
         self._records.apply_newest(frame.listing, view)
@@ -66,7 +69,7 @@ class Fitter:
             started = time.time()
             job = self._job(view, frame, asked)
             try:
-                outcome = self._compactor.run(job)
+                outcome = self._compactor().run(job)
             except CorruptData as error:
                 if not job.parent or not self._records.discard(str(job.parent.name), error):
                     raise
@@ -74,10 +77,11 @@ class Fitter:
                 continue
             if outcome is None:
                 return
-            winner = self._records.publish(outcome.record)
+            record = replace(outcome.record, shortcuts=list(view.transcript.shortcuts(outcome.record.name.covers)))
+            winner = self._records.publish(record)
             if winner is None:
                 continue
-            is_ours = winner is outcome.record
+            is_ours = winner is record
             if is_ours:
                 self._announce(outcome, view, frame, started)
             view.apply(winner)
@@ -93,11 +97,11 @@ class Fitter:
         is_needed = view.tokens > limits.latest or limits.is_urgent(view.tokens, view.result_tokens)
         if asked or is_needed or view.has_stale_reasoning:
             return False
-        return self._notebook.under_way(frame.listing, view) is not None
+        return self._note_taker().notebook.under_way(frame.listing, view) is not None
 
     def _job(self, view: View, frame: Frame, asked: CompactNow | None) -> Job:
         parent, slots = recognise(view, partial(self._records.named, frame.listing))
-        length = len(view.transcript.messages)
+        length = len(view.transcript)
         # A record that covers a message which the caller is about to rewrite would serve for one request only.
         last_will_change = frame.last.ending == "rewritten" and length > max(view.covered, 1)
         limits_after = frame.limits_after_rewrite(view)
@@ -117,7 +121,7 @@ class Fitter:
             has_too_much_media=frame.last.refusal == "bytes",
             is_required=view.has_stale_reasoning,
             is_cold=_is_cold(view, frame),
-            notes=self._notebook.newest(frame.listing, view),
+            notes=self._note_taker().notebook.newest(frame.listing, view),
         )
 
     def _go_on_uncompacted(self, view: View, frame: Frame, error: StorageError) -> None:
@@ -145,7 +149,7 @@ class Fitter:
             stages=stages,
             facts_kept=digest.facts_kept,
             facts_archived=digest.facts_archived,
-            cold_cache=has_expired(view, frame),
+            cold_cache=frame.has_cache_expired(view),
         )
         archived = digest.user_messages_archived
         if archived:
@@ -175,13 +179,13 @@ def _is_compacted_for(view: View, frame: Frame, limits: Limits) -> bool:
 
 
 def _request_hash(view: View, frame: Frame, limits: Limits) -> int:
-    chain = view.transcript.chain(len(view.transcript.messages))
+    chain = view.transcript.chain(len(view.transcript))
     return xxh3_64_intdigest(ascii((frame.model.name, *limits)).encode(), seed=chain)
 
 
 def _is_cold(view: View, frame: Frame) -> bool:
     """Whether it is large enough to compact now that the cache has expired."""
-    return has_expired(view, frame) and frame.limits(view).is_due_if_cold(frame.policy, view.tokens)
+    return frame.has_cache_expired(view) and frame.limits(view).is_due_if_cold(frame.policy, view.tokens)
 
 
 def _asked_by_model(view: View) -> CompactNow | None:

@@ -81,7 +81,7 @@ class Footprint(msgspec.Struct, omit_defaults=True):
 
     def may_have_branched(self, transcript: Transcript) -> bool:
         """Whether the transcript adds to this request without its reply, as a sub-agent's that inherits it does."""
-        added = transcript.messages[self.length :] if self.length and self.ending == "kept" else []
+        added = transcript[self.length :] if self.length and self.ending == "kept" else []
         return bool(added) and not any(message.role == "assistant" for message in added)
 
     def answered(self, cache: CacheUse) -> "Footprint":
@@ -102,7 +102,7 @@ def recall(footprints: Sequence[Footprint], transcript: Transcript) -> Footprint
         return max(continued, key=lambda footprint: footprint.length)
     # It was edited, forked or written back.
     for footprint in footprints:
-        if transcript.fingerprints and transcript.fingerprints[0] in footprint.openings:
+        if transcript and transcript.fingerprint(0) in footprint.openings:
             return replace(footprint, length=0, chain=0, calibration=footprint.calibration.unconfirmed())
     if not footprints:
         return Footprint()
@@ -118,10 +118,10 @@ def _as_continued(footprint: Footprint, transcript: Transcript) -> Footprint | N
         return footprint
     if not transcript.starts_with(length - 1, footprint.stem):
         return None
-    roles_since = [message.role for message in transcript.messages[length - 1 :]]
+    roles_since = [message.role for message in transcript[length - 1 :]]
     if sum(role == "assistant" for role, _ in groupby(roles_since)) != 1:  # the next request holds one more reply
         return None
-    reply_took_its_place = transcript.messages[length - 1].role == "assistant"
+    reply_took_its_place = transcript[length - 1].role == "assistant"
     return replace(
         footprint,
         length=length - 1,

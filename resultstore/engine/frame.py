@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from .. import budget
 from ..budget import Limits
 from ..formats import plain
+from ..formats.caching import SHORTEST_LIFETIME, lifetime, marked_lifetime, markers_in, needs_markers
 from ..history import Message
 from ..policy import Policy
 from .calibration import Calibration, usual_scale
@@ -38,7 +39,8 @@ class Frame(msgspec.Struct, frozen=True):
     can_read_back: bool
     asker: Asker | None
     """None where the model is not to be asked for notes."""
-    cache_lifetime: int | None
+    requested_lifetime: int | None
+    """The seconds that the request asks the provider's cache to last, outside its messages."""
     now: float
 
     @property
@@ -46,6 +48,8 @@ class Frame(msgspec.Struct, frozen=True):
         """The estimate of what is sent beside the view."""
         fixed = self.prefix.tokens + self.expiring + (self.reminder.tokens if self.reminder else 0)
         return fixed if self.knows_tools else max(fixed, self.last.fixed)
+
+    # Sizes
 
     def calibration(self, view: View) -> Calibration:
         last = self.last
@@ -78,6 +82,26 @@ class Frame(msgspec.Struct, frozen=True):
         were_sent = end <= self.last.length
         return max(window, self.last.widest_window) if were_sent else window
 
+    # The provider's cache
+
+    def cache_lifetime(self, view: View) -> int | None:
+        """In seconds. None if it is not known."""
+        return lifetime(self.model.name, self._stated_lifetime(view))
+
+    def has_cache_expired(self, view: View) -> bool:
+        """False unless we know that there was a cache, and that it is gone."""
+        pause = self.now - self.last.sent_at
+        if pause <= SHORTEST_LIFETIME or not self.last.has_cache:
+            return False
+        seconds = self.cache_lifetime(view)
+        return seconds is not None and pause > seconds
+
+    def lacks_markers(self, view: View) -> bool:
+        """Whether the model caches only on request, and no request for it is to be seen."""
+        return needs_markers(self.model.name) and self._stated_lifetime(view) is None
+
+    # What comes of the request
+
     def messages(self, view: View) -> list[Any]:
         """What is sent."""
         reminder = [self.reminder.wire] if self.reminder else []
@@ -85,7 +109,7 @@ class Frame(msgspec.Struct, frozen=True):
 
     def lasting_length(self, view: View) -> int:
         """How many of the transcript's messages the next request is expected to repeat."""
-        length = len(view.transcript.messages)
+        length = len(view.transcript)
         return length - 1 if self.last.ending == "rewritten" and length > 1 else length
 
     def footprint(self, view: View) -> Footprint:
@@ -109,6 +133,12 @@ class Frame(msgspec.Struct, frozen=True):
             sent_at=now,
             refusal=None,
         )
+
+    def _stated_lifetime(self, view: View) -> int | None:
+        """A marker on the instructions says least, since it may outlast those on the history."""
+        on_messages = marked_lifetime(view.transcript.cache_markers(len(view.transcript)).values())
+        stated = filter(None, (on_messages, self.requested_lifetime, self.last.cache_lifetime))
+        return max(stated, default=None) or marked_lifetime(markers_in(self.prefix.source))
 
     def _limits(self, calibration: Calibration) -> Limits:
         policy = self.policy

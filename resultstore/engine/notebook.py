@@ -5,6 +5,7 @@ second holds the text, which is empty if the model has failed.
 """
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
@@ -29,24 +30,23 @@ class Notebook:
     def __init__(self, records: Records) -> None:
         self._records = records
 
-    def asked(self, listing: Listing, view: View) -> list[RecordName]:
-        """The entries that describe this conversation, the newest first."""
-        return [name for name in listing.notes if view.transcript.starts_with(name.covers, name.chain)]
+    def last_asked(self, listing: Listing, view: View) -> RecordName | None:
+        return next(_entries(listing, view), None)
 
     def newest(self, listing: Listing, view: View) -> AgentNotes | None:
-        for name in self.asked(listing, view):
+        for name in _entries(listing, view):
             if _written(name) not in listing.present:
                 continue
             with suppress(StorageError):  # the digest does without them
                 written = self._records.read(_written(name), _Written)
                 if written and written.text:
-                    return AgentNotes(written.text, len(view.transcript.messages) - name.covers)
+                    return AgentNotes(written.text, len(view.transcript) - name.covers)
         return None
 
     def under_way(self, listing: Listing, view: View) -> RecordName | None:
         """The entry that some worker is waiting for."""
-        asked = self.asked(listing, view)
-        return asked[0] if asked and self._is_under_way(listing, asked[0]) else None
+        name = self.last_asked(listing, view)
+        return name if name and self._is_under_way(listing, name) else None
 
     def wait(self, name: RecordName) -> None:
         while self._is_under_way(self._records.listing(), name):
@@ -70,6 +70,11 @@ class Notebook:
         except StorageError:
             return False
         return asked is not None and time.time() < asked.deadline
+
+
+def _entries(listing: Listing, view: View) -> Iterator[RecordName]:
+    """Those that describe this conversation, the newest first."""
+    return (name for name in listing.notes if view.transcript.starts_with(name.covers, name.chain))
 
 
 def _asked(name: RecordName) -> str:

@@ -18,7 +18,6 @@ from ..loops import context_with_only_the_loop, has_callers_loop_stopped
 from ..policy import Policy
 from ..summarizing.background import awaited, reason_for, start_daemon, within
 from ..tokens import Counter
-from .expiry import cache_lifetime, has_expired
 from .frame import Frame
 from .notebook import Notebook
 from .occasion import Occasion
@@ -57,7 +56,7 @@ class NoteTaker:
         events: Events,
         redact: Callable[[str], str],
     ) -> None:
-        self._notebook = notebook
+        self.notebook = notebook
         self._state = state
         self._policy = policy
         self._counter = counter
@@ -83,7 +82,7 @@ class NoteTaker:
 
     def plan(self, view: View, frame: Frame, is_near_compaction: Callable[[], bool]) -> Plan | None:
         """None unless this request's reply may be the moment to ask."""
-        if frame.asker is None or self._has_stopped(frame):
+        if self._has_stopped(frame):
             return None
         limits = frame.limits(view)
         is_near = view.tokens + limits.lead > limits.trigger or limits.is_nearly_urgent(view.result_tokens)
@@ -92,7 +91,7 @@ class NoteTaker:
             return None
         if is_near and is_near_compaction():
             return Plan(Occasion.of(view, frame), only_before_a_pause=False)
-        if is_due_if_cold and cache_lifetime(view, frame):
+        if is_due_if_cold and frame.cache_lifetime(view):
             return Plan(Occasion.of(view, frame), only_before_a_pause=True)
         return None
 
@@ -110,8 +109,8 @@ class NoteTaker:
     def _has_news(self, view: View, frame: Frame) -> bool:
         """Whether the coming compaction has no notes yet, and more for them to tell than their own length."""
         listing = frame.listing
-        asked = self._notebook.asked(listing, view)
-        if (asked and asked[0].covers > view.covered) or self._notebook.under_way(listing, view):
+        asked = self.notebook.last_asked(listing, view)
+        if (asked and asked.covers > view.covered) or self.notebook.under_way(listing, view):
             return False
         # A caller that edits its history before every request would otherwise pay for notes with every one.
         if listing.notes and not frame.last.length:
@@ -122,14 +121,14 @@ class NoteTaker:
 
     # At a phase boundary, while the compaction waits
 
-    def remember(self, asker: Asker | None, prepared: Prepared) -> None:
+    def remember(self, asker: Asker, prepared: Prepared) -> None:
         """`compact` holds no call to the model, so it borrows that of the request before it."""
-        if asker and asker.is_users_own:
+        if asker.is_users_own:
             self._last_request = asker, prepared
 
     def before_compaction(self, view: View, frame: Frame, focus: str | None) -> None:
-        asked = self._notebook.asked(frame.listing, view)
-        name = asked[0] if asked and asked[0].covers > view.covered else None
+        asked = self.notebook.last_asked(frame.listing, view)
+        name = asked if asked and asked.covers > view.covered else None
         if focus or name is None:
             name = self._ask_at_boundary(view, frame, focus) or name
         if name is None:
@@ -138,7 +137,7 @@ class NoteTaker:
         if thread:
             thread.join(min(self._policy.summary_timeout, threading.TIMEOUT_MAX))
         else:
-            self._notebook.wait(name)
+            self.notebook.wait(name)
 
     def _ask_at_boundary(self, view: View, frame: Frame, focus: str | None) -> RecordName | None:
         if frame.asker:
@@ -152,7 +151,7 @@ class NoteTaker:
         has_news = name.covers > view.covered and view.transcript.starts_with(name.covers, name.chain)
         if not has_news or not view.transcript.has_reply() or view.has_stale_reasoning or self._has_stopped(frame):
             return None
-        if has_expired(view, frame) or (occasion.lacks_markers and not frame.last.has_cache):
+        if frame.has_cache_expired(view) or (occasion.lacks_markers and not frame.last.has_cache):
             self._skip("the conversation is not in the prompt cache")
             return None
         occasion = occasion._replace(name=name._replace(generation=1))  # it outranks one without a focus
@@ -165,7 +164,7 @@ class NoteTaker:
         question = occasion.question(focus, self._policy.summary_timeout)
         try:
             call = _call_for(asker, occasion, question)
-            if call and self._notebook.claim(occasion.name, question.timeout):
+            if call and self.notebook.claim(occasion.name, question.timeout):
                 context = copy_context() if asker.is_users_own else context_with_only_the_loop()
                 self._in_background(_Asking(occasion, call, context, focus, expects_cache_hit))
         except CannotAsk as refusal:
@@ -230,9 +229,9 @@ class NoteTaker:
         """False if they are not kept. A session that was deleted meanwhile must stay so."""
         with self._writing:
             try:
-                if self._is_closed or not self._notebook.is_claimed(name):
+                if self._is_closed or not self.notebook.is_claimed(name):
                     return False
-                self._notebook.write(name, text)
+                self.notebook.write(name, text)
                 return True
             except StorageError as error:
                 failure = error

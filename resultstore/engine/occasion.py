@@ -1,6 +1,6 @@
 """One request as an occasion for notes: what the model is asked, and what its answer is checked against."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .. import budget
@@ -9,7 +9,6 @@ from ..formats.asking import Question
 from ..formats.wire import as_json, plain
 from ..history import Message
 from ..summarizing.prompt import notes_request
-from .expiry import cache_lifetime, lacks_markers
 from .frame import Frame
 from .request import Prepared
 from .view import View
@@ -21,7 +20,7 @@ class Occasion(NamedTuple):
     name: RecordName
     messages: list[Any]
     """As they are sent."""
-    originals: list[Message]
+    originals: Sequence[Message]
     written_by_us: list[str]
     """The digest and the stubs."""
     prefix: Any
@@ -41,15 +40,15 @@ class Occasion(NamedTuple):
         return cls(
             name=RecordName(length, view.transcript.chain(length), 0),
             messages=frame.messages(view),
-            originals=list(view.transcript.messages),
+            originals=view.transcript.copy(),
             written_by_us=[view.record.digest if view.record else "", *stubs],
             prefix=frame.prefix.source,
             model=frame.model.name,
             room=budget.notes_to_ask_for(frame.policy, frame.limits(view), view.tokens),
             free=frame.window - frame.calibration(view).tokens(frame.fixed + view.tokens),
             sent_at=frame.now,
-            cache_lifetime=cache_lifetime(view, frame),
-            lacks_markers=lacks_markers(view, frame),
+            cache_lifetime=frame.cache_lifetime(view),
+            lacks_markers=frame.lacks_markers(view),
         )
 
     def moved_to(self, earlier: Prepared) -> "Occasion":

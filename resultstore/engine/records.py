@@ -9,6 +9,7 @@ from ..compaction import Record, RecordName, Stubs, pack, unpack
 from ..errors import CorruptData, StorageError
 from ..events import Events
 from ..storage import Store
+from .transcript import Shortcuts
 from .view import View
 
 T = TypeVar("T")
@@ -62,15 +63,24 @@ class Records:
             view.doubt_reasoning(record.name.covers if record else 0, view.placed)
             view.apply(record)
         if passed_over:
-            view.doubt_reasoning(passed_over.covers, len(view.transcript.messages))
+            view.doubt_reasoning(passed_over.covers, len(view.transcript))
 
     def named(self, listing: Listing, name: str) -> Record | None:
-        """The compaction that a digest names."""
+        """A compaction by its name. The last one is kept, since a request may ask for it twice."""
         record = self._last_named
         if record is None or str(record.name) != name or name in self._damaged:
             record = self.read(name, Record) if name in listing.present else None
             self._last_named = record
         return record
+
+    def shortcuts(self, listing: Listing, length: int) -> Shortcuts:
+        """Those of the compaction that a history of this length most likely goes on from. A wrong one's only miss."""
+        name = next((name for name in listing.compactions if name.covers <= length), None)
+        with suppress(StorageError):
+            record = name and self.named(listing, str(name))
+            if record:
+                return dict(record.shortcuts)
+        return {}
 
     def next_name(self, view: View, covers: int) -> RecordName:
         # Going by the view's own record makes two workers that compact at once choose the same name.
@@ -137,7 +147,7 @@ class Records:
                 continue
             if view.record and view.record.name == name and view.compaction not in self._damaged:
                 return view.record, passed_over
-            record = self.read(str(name), Record)
+            record = self.named(listing, str(name))
             if record:
                 return record, passed_over
             passed_over = name

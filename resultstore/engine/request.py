@@ -52,7 +52,6 @@ class Request(msgspec.Struct, frozen=True):
     tools: Iterable[Any] | None = ()
     """None where the caller does not know them. Those of the conversation's last request then count."""
     system: Any = None
-    format: str | None = None
     model: Model | None = None
     compact: CompactNow | None = None
     can_read_back: bool = True
@@ -109,7 +108,7 @@ class Recent:
 
 def _is_long_answered(prepared: Prepared, transcript: Transcript) -> bool:
     footprint = prepared.footprint
-    if footprint is None or footprint.length + _LONG_ANSWERED > len(transcript.chains):
+    if footprint is None or footprint.length + _LONG_ANSWERED > len(transcript):
         return False
     return transcript.starts_with(footprint.length - 1, footprint.stem) or transcript.starts_with(*footprint.key)
 

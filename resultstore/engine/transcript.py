@@ -1,31 +1,83 @@
-"""A caller's history in the neutral model, kept between requests so that only new messages are read."""
+"""A caller's history in the neutral model, kept between requests so that only new messages are read.
 
-from collections.abc import Sequence
-from typing import Any
+A new `Session` has read none. It would spend most of a request on messages that are long folded away, only to learn
+their hash. So a compaction's record has a shortcut for each block of them: from the hash of the block's bytes, which
+is quick to take, to the chain after it. Such a block is read only if something asks for one of its messages.
+"""
 
-from ..compaction import extend_chain, fingerprint
-from ..formats import read_message, snapshot
-from ..history import Message
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, overload
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+from ..formats import fingerprint, read_message, snapshot, spelling
+from ..history import Message, Wire
+
+Shortcuts = Mapping[int, int]
+
+BLOCK = 64  # messages: few enough to read in half a millisecond, and a record's shortcuts stay small
 
 
-class Transcript:
+class Transcript(Sequence[Message]):
     """The history after its leading instructions. `offset` is their number, for naming a message in an error."""
 
     def __init__(self) -> None:
-        self.messages: list[Message] = []
-        self.fingerprints: list[int] = []
-        self.chains: list[int] = []
-        """For each message, the hash of it and all before it."""
+        self._messages: list[Message | None] = []
+        self._fingerprints: list[int] = []
+        self._chains: list[int | None] = []
+        """For each message, the hash of it and all before it. A block that is skipped has only its last."""
         self._snapshots: list[Any] = []
+        self._borrowed: dict[int, int] = {}
+        """By its start, the hash of each skipped block whose snapshots are still the caller's own messages."""
+
+    def __len__(self) -> int:
+        return len(self._messages)
+
+    @overload
+    def __getitem__(self, index: int) -> Message: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Message]: ...
+    def __getitem__(self, index: int | slice) -> Message | list[Message]:
+        if isinstance(index, slice):
+            return [self._messages[at] or self._read_skipped(at) for at in range(len(self._messages))[index]]
+        return self._messages[index] or self._read_skipped(index % len(self._messages))
+
+    def copy(self) -> "Transcript":
+        twin = Transcript()
+        vars(twin).update({name: column.copy() for name, column in vars(self).items()})
+        return twin
+
+    def fingerprint(self, index: int) -> int:
+        if self._messages[index] is None:
+            self._read_skipped(index)
+        return self._fingerprints[index]
 
     def chain(self, length: int) -> int:
-        return self.chains[length - 1] if length > 0 else 0
+        if length <= 0:
+            return 0
+        if self._chains[length - 1] is None:
+            self._read_skipped(length - 1)
+        return self._chains[length - 1] or 0
 
     def starts_with(self, length: int, chain: int) -> bool:
-        return 0 < length <= len(self.chains) and self.chains[length - 1] == chain
+        return 0 < length <= len(self._chains) and self.chain(length) == chain
+
+    # No block is skipped that has a cache marker or the first message of its spelling, so these need read none.
+
+    def examples(self, end: int) -> list[Message]:
+        """Messages before `end`, with the first of each spelling among them."""
+        return list(filter(None, self._messages[:end]))
 
     def has_reply(self) -> bool:
-        return any(message.role == "assistant" for message in self.messages)
+        return any(message.role == "assistant" for message in filter(None, self._messages))
+
+    def cache_markers(self, end: int) -> dict[int, Wire]:
+        """By the index of their message."""
+        messages = enumerate(self._messages[:end])
+        return {index: message.cache_marker for index, message in messages if message and message.cache_marker}
+
+    # Following the caller's history
 
     def is_extended_by(self, history: list[Any]) -> bool:
         return history[: len(self._snapshots)] == self._snapshots
@@ -36,29 +88,97 @@ class Transcript:
         for index, (ours, theirs) in enumerate(zip(self._snapshots, history, strict=False)):
             if ours != theirs:
                 message = read_message(theirs, offset + index)
-                if fingerprint(message) != self.fingerprints[index]:
+                if fingerprint(message) != self.fingerprint(index):
                     return index, respelled
                 respelled[index] = message
         return min(len(self._snapshots), len(history)), respelled
 
     def respell(self, history: Sequence[Any], respelled: dict[int, Message]) -> None:
         for index, message in respelled.items():
-            for new, old in zip(message.parts, self.messages[index].parts, strict=True):
+            for new, old in zip(message.parts, self[index].parts, strict=True):
                 new.tool = old.tool
-            self.messages[index] = message
+            self._messages[index] = message
             self._snapshots[index] = _snapshot(history[index], message)
 
-    def extend(self, history: Sequence[Any], offset: int) -> None:
-        for index in range(len(self.messages), len(history)):
+    def extend(self, history: list[Any], offset: int, shortcuts: Shortcuts) -> None:
+        while len(self._messages) < len(history):
+            index = len(self._messages)
+            if shortcuts and index % BLOCK == 0 and self._skip(history[index : index + BLOCK], shortcuts):
+                continue
             message = read_message(history[index], offset + index)
             self._snapshots.append(_snapshot(history[index], message))
-            self.messages.append(message)
-            self.fingerprints.append(fingerprint(message))
-            self.chains.append(extend_chain(self.chain(index), self.fingerprints[index]))
+            self._messages.append(message)
+            self._fingerprints.append(fingerprint(message))
+            self._chains.append(_extended(self.chain(index), self._fingerprints[index]))
 
     def truncate(self, length: int) -> None:
-        for column in (self._snapshots, self.messages, self.fingerprints, self.chains):
+        if length < len(self._messages) and self._messages[length] is None:
+            self._read_skipped(length)  # a part of a block has no shortcut
+        for column in (self._snapshots, self._messages, self._fingerprints, self._chains):
             del column[length:]
+        if self._borrowed:
+            self._borrowed = {start: key for start, key in self._borrowed.items() if start < length}
+
+    # Shortcuts
+
+    def shortcuts(self, length: int) -> Iterator[tuple[int, int]]:
+        """For the blocks within `length` that may be skipped: the hash of each, and the chain after it."""
+        spellings: set[object] = set()
+        for start in range(0, length - BLOCK + 1, BLOCK):
+            end = start + BLOCK
+            messages = list(filter(None, self._messages[start:end]))
+            new_spellings = set(map(spelling, messages)) - spellings
+            spellings |= new_spellings
+            if new_spellings or any(message.cache_marker for message in messages):
+                continue
+            key = _block_hash(self._snapshots[start:end], self.chain(start))
+            if key is not None:
+                yield key, self.chain(end)
+
+    def stop_borrowing(self) -> bool:
+        """Copy the skipped messages, now that there is a second request. False if the caller has changed one."""
+        for start, key in self._borrowed.items():
+            block = self._snapshots[start : start + BLOCK]
+            if _block_hash(block, self.chain(start)) != key:
+                return False
+            self._snapshots[start : start + BLOCK] = snapshot(block)
+        self._borrowed.clear()
+        return True
+
+    def _skip(self, block: list[Any], shortcuts: Shortcuts) -> bool:
+        start = len(self._messages)
+        key = _block_hash(block, self.chain(start))
+        if key is None or key not in shortcuts:
+            return False
+        self._borrowed[start] = key
+        self._snapshots += block
+        self._messages += [None] * BLOCK
+        self._fingerprints += [0] * BLOCK
+        self._chains += [*[None] * (BLOCK - 1), shortcuts[key]]
+        return True
+
+    def _read_skipped(self, index: int) -> Message:
+        """Reads its whole block."""
+        start = index - index % BLOCK
+        for at, original in enumerate(self._snapshots[start : start + BLOCK], start):
+            message = self._messages[at] = read_message(original, at)
+            self._snapshots[at] = _snapshot(original, message)
+            self._fingerprints[at] = fingerprint(message)
+            self._chains[at] = _extended(self.chain(at), self._fingerprints[at])
+        self._borrowed.pop(start, None)
+        return self[index]
+
+
+def _extended(chain: int, fingerprint: int) -> int:
+    return xxh3_64_intdigest(fingerprint.to_bytes(8), seed=chain)
+
+
+def _block_hash(block: list[Any], chain: int) -> int | None:
+    """Of the messages as they are spelled, after this chain. None for SDK objects and lone surrogates."""
+    try:
+        return xxh3_64_intdigest(msgspec.msgpack.encode(block), seed=chain)
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        return None
 
 
 def _snapshot(original: Any, message: Message) -> Any:

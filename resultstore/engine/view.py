@@ -1,6 +1,8 @@
 """A transcript as the model sees it. It is a cache: a new `View` of the same history and records is the same."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import takewhile
 from typing import Any
 
@@ -11,7 +13,9 @@ from ..history import Message, Wire
 from ..tokens import Counter
 from ..turns import first_unexpired
 from .request import Reword
-from .transcript import Transcript
+from .transcript import Shortcuts, Transcript
+
+_IN_MEMORY = 16  # an agent and its parallel sub-agents; a view that falls out is only built again
 
 
 class View:
@@ -37,12 +41,12 @@ class View:
         self._copies_quickly = True
         if record is None:
             return
-        covered = self.transcript.messages[: self.covered]
+        like = self.transcript.examples(self.covered)
         for kept in record.kept:
             if kept.index is None:
-                message = read_message(own_message(kept.edits.get(0) or record.digest, kept.role, like=covered), 0)
+                message = read_message(own_message(kept.edits.get(0) or record.digest, kept.role, like), 0)
             else:
-                message = self.transcript.messages[kept.index]
+                message = self.transcript[kept.index]
             slot = Slot.of(kept.index, message, self.counter)
             slot.position = kept.position
             slot.is_digest = kept.index is None
@@ -74,7 +78,7 @@ class View:
         if length < self.covered:
             self.apply(None)
             return
-        while length > self.covered and self.transcript.messages[length - 1].role == "tool":
+        while length > self.covered and self.transcript[length - 1].role == "tool":
             length -= 1
         while self.placed > length:
             self._count(self.slots.pop(), -1)
@@ -100,7 +104,7 @@ class View:
 
     def take_reminder(self, most: int) -> Message | None:
         """Take the last message off if it can be a reminder, so that no record depends on it."""
-        messages = self.transcript.messages
+        messages = self.transcript
         if len(messages) < 2:
             return None
         last = messages[-1]
@@ -111,13 +115,13 @@ class View:
 
     def expiring_tokens(self) -> int:
         """Of the instructions that are shown in this request and will expire. Their slots count as empty."""
-        messages = self.transcript.messages
+        messages = self.transcript
         in_force = [message for message in messages[first_unexpired(messages) :] if message.expires]
         return sum(self.counter.text(part.text) for message in in_force for part in message.parts)
 
     def doubt_reasoning(self, start: int, end: int) -> None:
         """The model wrote these messages over another view than this one."""
-        if any(part.bound for message in self.transcript.messages[start:end] for part in message.parts):
+        if any(part.bound for message in self.transcript[start:end] for part in message.parts):
             self.has_stale_reasoning = True
 
     def drop_signed_reasoning(self) -> None:
@@ -138,7 +142,7 @@ class View:
     def openings(self) -> tuple[int, ...]:
         """The fingerprints that the conversation's next history may start with: raw, or written back."""
         shown = [kept.fingerprint for kept in self.record.kept[:1]] if self.record else []
-        return *self.transcript.fingerprints[:1], *shown
+        return (self.transcript.fingerprint(0), *shown) if self.transcript else ()
 
     def _render(self, slot: Slot) -> Wire:
         if slot.edits:
@@ -155,8 +159,7 @@ class View:
 
     def _orphaned_marker(self) -> Wire | None:
         """The cache marker for the digest, if a message that it stands for has one."""
-        covered = self.transcript.messages[: self.covered]
-        markers = {index: message.cache_marker for index, message in enumerate(covered) if message.cache_marker}
+        markers = self.transcript.cache_markers(self.covered)
         orphaned = markers.keys() - {slot.index for slot in self.slots}
         before_digest = takewhile(lambda slot: slot.index is not None or slot.edits, self.slots)
         # Longer-lived markers must come first, so the digest takes after the first of all, or has none.
@@ -167,3 +170,48 @@ class View:
     def _count(self, slot: Slot, sign: int) -> None:
         self.tokens += sign * slot.tokens
         self.result_tokens += sign * slot.result_tokens
+
+
+class ViewCache:
+    """The views of the conversations that share a session, such as an agent's and its sub-agents'."""
+
+    def __init__(self, counter: Counter) -> None:
+        self._counter = counter
+        self._idle: list[View] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def checkout(self, history: list[Any], offset: int, shortcuts: Callable[[int], Shortcuts]) -> Iterator[View]:
+        """A view whose transcript is `history`. No other request gets it meanwhile, so a compaction holds no lock.
+
+        `shortcuts` gives those for a history of some length.
+        """
+        with self._lock:
+            view = self._closest(history, offset)
+        view.transcript.extend(history, offset, {} if view.transcript else shortcuts(len(history)))
+        try:
+            yield view
+        except BaseException:
+            view.apply(None)  # it may be half built
+            raise
+        finally:
+            if view.transcript:
+                with self._lock:
+                    self._idle = [view, *self._idle][:_IN_MEMORY]
+
+    def _closest(self, history: list[Any], offset: int) -> View:
+        self._idle = [view for view in self._idle if view.transcript.stop_borrowing()]
+        for at, view in enumerate(self._idle):
+            if view.transcript.is_extended_by(history):
+                return self._idle.pop(at)
+        matches = [(view, *view.transcript.agreement(history, offset)) for view in self._idle]
+        if matches:
+            view, length, respelled = max(matches, key=lambda match: match[1])
+            # One that shares less than half is likely another conversation's, which will want it back.
+            if 2 * length >= len(view.transcript):
+                self._idle.remove(view)
+                view.truncate(length)
+                if respelled:
+                    view.respell(history, respelled)
+                return view
+        return View(self._counter)

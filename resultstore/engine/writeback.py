@@ -35,8 +35,8 @@ def _positioned(view: View, record: Record) -> list[Slot]:
     for kept in record.kept:
         waiting[kept.fingerprint].append(kept.position)
     slots = [slot.copy() for slot in view.slots]
-    for slot, fingerprint in zip(slots, view.transcript.fingerprints, strict=True):
-        positions = waiting.get(fingerprint)
+    for index, slot in enumerate(slots):
+        positions = waiting.get(view.transcript.fingerprint(index))
         if positions:
             slot.position = positions.popleft()
             slot.is_digest = slot.position is None and slot is not slots[-1]

@@ -2,7 +2,16 @@
 
 from .dialect import Dialect
 from .dialects import FORMATS, Format, check_format, dialect_named, dialect_of_request
-from .messages import edited, is_instruction, own_message, read_instructions, read_message, user_message
+from .messages import (
+    edited,
+    fingerprint,
+    is_instruction,
+    own_message,
+    read_instructions,
+    read_message,
+    spelling,
+    user_message,
+)
 from .usage import cache_use, cached_tokens, input_tokens, output_tokens
 from .wire import plain, snapshot
 
@@ -16,6 +25,7 @@ __all__ = [
     "dialect_named",
     "dialect_of_request",
     "edited",
+    "fingerprint",
     "input_tokens",
     "is_instruction",
     "output_tokens",
@@ -24,5 +34,6 @@ __all__ = [
     "read_instructions",
     "read_message",
     "snapshot",
+    "spelling",
     "user_message",
 ]

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from xxhash import xxh3_64_intdigest
+
 from ..errors import InvalidInput
 from ..history import Edits, Message, Wire
 from .dialects import DIALECTS
@@ -42,6 +44,20 @@ def is_instruction(message: Any) -> bool:
     return field(message, "role") in ("system", "developer")
 
 
+def fingerprint(message: Message) -> int:
+    """Equal for messages that say the same, however they are spelled on the wire."""
+    fields: list[str] = [message.role]
+    for part in message.parts:
+        if part.in_fingerprint:
+            fields += (part.kind, part.tool if part.kind == "call" else "", part.call_id or "", part.text)
+    return xxh3_64_intdigest("\0".join(fields).encode("utf-8", "surrogatepass"))
+
+
+def spelling(message: Message) -> tuple[str, str, bool]:
+    """Its role, and all that `own_message` takes from it."""
+    return message.role, message.format, _has_reasoning_field(message)
+
+
 def edited(message: Message, edits: Edits) -> Wire:
     """A copy of the wire message in which each edited part has its new text, or is gone."""
     return DIALECTS[message.format].edited(message, edits)
@@ -53,7 +69,7 @@ def own_message(
     """A message of ours, from the "user" or the "assistant", that can stand among the messages `like`."""
     format = next((message.format for message in like if message.format in _OWN_SPELLING), "chat")
     wire = DIALECTS[format].text_message(role, text, cache_marker, in_blocks)
-    if role == "assistant" and any(message.wire.get("reasoning_content") is not None for message in like):
+    if role == "assistant" and any(map(_has_reasoning_field, like)):
         wire["reasoning_content"] = ""  # DeepSeek refuses a reply without it
     return wire
 
@@ -61,6 +77,10 @@ def own_message(
 def user_message(text: str) -> Wire:
     """As Chat Completions, Responses and Anthropic all spell it."""
     return DIALECTS["chat"].text_message("user", text)
+
+
+def _has_reasoning_field(message: Message) -> bool:
+    return message.wire.get("reasoning_content") is not None
 
 
 def _read(original: Any) -> Message:
@@ -80,7 +100,9 @@ def _read(original: Any) -> Message:
 
 
 def _is_plain_chat(wire: Wire) -> bool:
-    """Most messages are. The other formats all show in a type, in parts, in blocks or in a system message."""
+    """Most messages are. The other formats all show in a type, in parts, in blocks or in a system message's fields."""
+    if wire.get("role") == "system":
+        return len(wire) == 2 and isinstance(wire.get("content"), str)
     has_no_mark = "type" not in wire and "parts" not in wire and not isinstance(wire.get("content"), list)
     return has_no_mark and wire.get("role") in ("assistant", "tool", "user")
 

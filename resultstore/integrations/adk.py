@@ -177,7 +177,6 @@ class _ModelCall(Adapter):
             self._reflection.history(),
             _schemas(request.config),
             _GEMINI.system({"model": request.model, "config": request.config}),
-            format="gemini",
             model=Model(request.model or ""),
             can_read_back=self._can_read_back,
             continues_on_server=bool(request.previous_interaction_id),

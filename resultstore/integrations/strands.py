@@ -125,7 +125,6 @@ class _ModelCall(Adapter):
             context.messages,
             [{"toolSpec": spec} for spec in context.tool_specs],
             context.system_prompt,
-            format="converse",
             model=self._model,
             continues_on_server=context.model.stateful,
             cache_lifetime=claudes_cache_lifetime(self._config) if needs_markers(self._model.name) else None,

@@ -9,9 +9,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from ..compaction import fingerprint
 from ..engine.prefix import split_instructions
-from ..formats import read_message
+from ..formats import fingerprint, read_message
 from ..formats.wire import field
 from ..history import Wire
 from ..storage import Store

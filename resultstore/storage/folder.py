@@ -4,12 +4,17 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Self
 
 from ..errors import StorageError
 from .backend import File
 from .layout import FOLDERS, MARKER, RECORDS, RESULTS, SCRATCH, STATE, Missing, damaged
-from .scratch import CAN_LOCK, LockedFile, Pin, Scratch, is_held, locked
+from .scratch import BINARY, CAN_LOCK, NO_LINK, Pin, Scratch, is_held, locked
 
+if sys.platform != "win32":
+    import fcntl
+
+_READ_BYTES = 32_768  # more than nearly any state, so that one call reads it
 _ATTEMPTS = 5  # each one more needs another worker to remove the folder within microseconds
 
 
@@ -59,7 +64,7 @@ class Folder:
     def read_state(self) -> bytes:
         """It follows a listing of its folder, which has refused a link."""
         try:
-            with LockedFile(self._state_path) as file:
+            with _LockedFile(self._state_path) as file:
                 return file.read()
         except (FileNotFoundError, NotADirectoryError):
             return b""
@@ -71,10 +76,10 @@ class Folder:
         folder = self._inside(RECORDS)
         try:
             try:
-                file = LockedFile(self._state_path, writes=True)
+                file = _LockedFile(self._state_path, writes=True)
             except FileNotFoundError:
                 _make_folder(folder, durable=False)
-                file = LockedFile(self._state_path, writes=True)
+                file = _LockedFile(self._state_path, writes=True)
             with file:
                 file.overwrite(change(file.read()))
         except OSError as error:
@@ -172,6 +177,45 @@ class Folder:
         finally:
             _sync_folder(folder)  # the loser of a race relies on the name too
         return True
+
+
+class _LockedFile:
+    """A small private file, which no other worker changes while it is open."""
+
+    def __init__(self, path: str, *, writes: bool = False) -> None:
+        self._writes = writes
+        flags = os.O_RDWR | os.O_CREAT if writes else os.O_RDONLY
+        self._fd = os.open(path, flags | NO_LINK | BINARY, 0o600)
+        self._size = 0
+
+    def __enter__(self) -> Self:
+        if sys.platform != "win32":
+            fcntl.flock(self._fd, fcntl.LOCK_EX if self._writes else fcntl.LOCK_SH)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if sys.platform != "win32":
+            fcntl.flock(self._fd, fcntl.LOCK_UN)
+        os.close(self._fd)
+
+    def read(self) -> bytes:
+        data = piece = os.read(self._fd, _READ_BYTES)
+        while len(piece) == _READ_BYTES:
+            piece = os.read(self._fd, _READ_BYTES)
+            data += piece
+        self._size = len(data)
+        return data
+
+    def overwrite(self, data: bytes) -> None:
+        """After `read`. Emptying the file first, or renaming another over it, would make ext4 flush it."""
+        if not self._size and sys.platform != "win32":
+            os.fchmod(self._fd, 0o600)  # whatever the umask
+        os.lseek(self._fd, 0, os.SEEK_SET)
+        written = 0
+        while written < len(data):
+            written += os.write(self._fd, data[written:])
+        if written < self._size:
+            os.ftruncate(self._fd, written)
 
 
 def _make_folder(path: str, *, durable: bool = True) -> None:

@@ -37,42 +37,6 @@ def is_held(path: str) -> bool:
         return not isinstance(error, FileNotFoundError)
 
 
-class LockedFile:
-    """A small private file, which no other worker changes while it is open."""
-
-    def __init__(self, path: str, *, writes: bool = False) -> None:
-        self._writes = writes
-        flags = os.O_RDWR | os.O_CREAT if writes else os.O_RDONLY
-        self._fd = os.open(path, flags | NO_LINK | BINARY, 0o600)
-        self._size = 0
-
-    def __enter__(self) -> Self:
-        if sys.platform != "win32":
-            fcntl.flock(self._fd, fcntl.LOCK_EX if self._writes else fcntl.LOCK_SH)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if sys.platform != "win32":
-            fcntl.flock(self._fd, fcntl.LOCK_UN)
-        os.close(self._fd)
-
-    def read(self) -> bytes:
-        self._size = os.lseek(self._fd, 0, os.SEEK_END)  # far quicker than `fstat`
-        os.lseek(self._fd, 0, os.SEEK_SET)
-        return os.read(self._fd, self._size)
-
-    def overwrite(self, data: bytes) -> None:
-        """After `read`. Emptying the file first, or renaming another over it, would make ext4 flush it."""
-        if not self._size and sys.platform != "win32":
-            os.fchmod(self._fd, 0o600)  # whatever the umask
-        os.lseek(self._fd, 0, os.SEEK_SET)
-        written = 0
-        while written < len(data):
-            written += os.write(self._fd, data[written:])
-        if written < self._size:
-            os.ftruncate(self._fd, written)
-
-
 class Scratch:
     """An empty private file, removed by `discard` or with this object. So is its folder, if nothing else is in it."""
 

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 from msgspec.structs import replace
@@ -72,8 +72,16 @@ class Store:
         """As the last listing showed it: 0 if there was no marker, None before any listing."""
         self._id_line = json.dumps(session_id).encode() + b"\n"
         self._next_touch = 0.0
-        self._results = Results(self._backend)
-        self._catalog = Catalog(self._backend)
+        self._listed: tuple[list[str], int, list[str]] = ([], 0, [])
+        """The files of the last listing, the version that they declare and the records among them."""
+
+    @cached_property
+    def _results(self) -> Results:
+        return Results(self._backend)
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        return Catalog(self._backend)
 
     # Results
 
@@ -177,9 +185,14 @@ class Store:
     def record_names(self) -> list[str]:
         """In sorted order. The same listing shows whether the session exists, and in which format."""
         files = self._backend.names(RECORDS)
-        self._version = layout.version_in(files)
-        layout.require_known(self._version)
-        return sorted([name.removesuffix(".record") for name in filter(layout.RECORD_FILE.fullmatch, files)])
+        known_files, version, names = self._listed
+        if files != known_files:
+            version = layout.version_in(files)
+            names = sorted(name.removesuffix(".record") for name in filter(layout.RECORD_FILE.fullmatch, files))
+            self._listed = files, version, names
+        self._version = version
+        layout.require_known(version)
+        return list(names)
 
     def read_record(self, name: str) -> bytes:
         self._check_version()

@@ -66,7 +66,8 @@ def converse(session_for, seed):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("RESULTSTORE_EXAMPLES", "9"))))
-def test_a_new_session_for_each_request_sends_what_a_kept_one_sends(root, seed):
+def test_a_new_session_for_each_request_sends_what_a_kept_one_sends(root, seed, monkeypatch):
+    monkeypatch.setattr("resultstore.engine.transcript.BLOCK", 4)  # so that a new one takes shortcuts
     kept = Session("s", root=root, window=8000)
     expected = converse(lambda: kept, seed)
     assert "<conversation-digest" in text_of(expected)

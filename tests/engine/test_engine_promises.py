@@ -6,6 +6,7 @@ import tempfile
 
 import pytest
 
+from resultstore.engine import transcript
 from tests.support.agents import HABITS, Agent, Setting
 from tests.support.providers import PROVIDERS
 
@@ -24,7 +25,9 @@ def run(steps, **setting):
 
 @pytest.mark.parametrize("format", PROVIDERS)
 @pytest.mark.parametrize("seed", range(EXAMPLES))
-def test_mixed_habits(format, seed):
+def test_mixed_habits(format, seed, monkeypatch):
+    if seed % 2:
+        monkeypatch.setattr(transcript, "BLOCK", 2)  # so that even these short histories have shortcuts
     # Hypothesis draws on the constants of whatever source is loaded, so its examples vary even when derandomized.
     draw = random.Random(f"{format} {seed}")
     steps = [(draw.randint(0, 2**16), draw.sample(HABITS, draw.randint(0, 2))) for _ in range(draw.randint(12, 30))]

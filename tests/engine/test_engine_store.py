@@ -1,6 +1,8 @@
 """Preparing requests over a store that is shared, slow to reach, failing or damaged."""
 
+import gc
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -185,3 +187,15 @@ def test_a_deleted_session_starts_again(start):
     session.delete()
     assert session.prepare(history(30)) == view
     assert "output 0" in session.call_tool("search_history", {"query": "output 0"})
+
+
+def test_a_session_that_is_dropped_frees_its_view_without_the_collector(start):
+    session = start()
+    session.prepare(history(2))
+    engine = weakref.ref(session._engine)
+    gc.disable()
+    try:
+        del session
+        assert engine() is None
+    finally:
+        gc.enable()

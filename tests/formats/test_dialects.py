@@ -5,8 +5,15 @@ import pytest
 from google.genai import types
 
 from resultstore import InvalidInput
-from resultstore.compaction import fingerprint
-from resultstore.formats import cached_tokens, dialect_named, edited, input_tokens, read_instructions, read_message
+from resultstore.formats import (
+    cached_tokens,
+    dialect_named,
+    edited,
+    fingerprint,
+    input_tokens,
+    read_instructions,
+    read_message,
+)
 from resultstore.formats.overflow import Overflow, read_overflow
 from resultstore.formats.tools import convert_tool, function_call, read_tool, write_result, write_tool
 from resultstore.formats.windows import window_of

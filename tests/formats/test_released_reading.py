@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from resultstore.compaction import fingerprint
-from resultstore.formats import edited, read_message
+from resultstore.formats import edited, fingerprint, read_message
 from tests.formats.released import MESSAGES, reading_of
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
