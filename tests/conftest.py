@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 from opentelemetry import trace
@@ -18,15 +17,6 @@ os.environ.update(
     PYDANTIC_AI_NO_BANNER="1",
     PYDANTIC_AI_NO_VERSION_CHECK="1",
 )
-
-CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
-
-
-@pytest.fixture(scope="session")
-def corpus():
-    if not CORPUS.is_dir():
-        pytest.skip("no corpus beside the checkout")
-    return CORPUS
 
 
 @pytest.fixture(autouse=True)

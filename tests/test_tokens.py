@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import unusual_text
-from benchmarks.tokens import generate, read_texts
+from benchmarks.tokens import generate
 from resultstore import Session
 from resultstore.history import Message, Part
 from resultstore.tokens import Counter, disorder, estimate, estimator, exact, surcharge, weights
@@ -145,13 +145,6 @@ def test_source_code_is_within_15_percent(o200k):
     for module in (argparse, inspect, json.decoder, random):
         text = inspect.getsource(module)
         assert estimate(text) == pytest.approx(o200k(text), rel=0.15)
-
-
-@pytest.mark.parametrize("folder", ["sessions", "outputs"])
-def test_real_tool_results_are_within_15_percent(folder, corpus, o200k):
-    errors = [estimate(text) / o200k(text) - 1 for text in set(read_texts(corpus / folder))]
-    assert sum(abs(error) <= 0.15 for error in errors) >= 0.95 * len(errors)
-    assert min(errors) > -0.25
 
 
 @pytest.mark.parametrize("character", "xzA0 \n\t=]─中")

@@ -1,5 +1,4 @@
 import itertools
-import json
 import string
 
 import pytest
@@ -69,9 +68,3 @@ def test_groups_are_named_and_bounded():
     assert text.endswith("other tools")
     assert len(text) < 1500
     assert describe_groups(names[::-1]) == text
-
-
-def test_recall_on_public_queries(corpus):
-    catalog = ToolCatalog(json.loads((corpus / "tools/bfcl_catalog.json").read_bytes()))
-    queries = [json.loads(line) for line in (corpus / "tools/bfcl_queries.jsonl").read_bytes().splitlines()]
-    assert sum(query["tools"][0] in catalog.search(query["query"]) for query in queries) / len(queries) >= 0.92

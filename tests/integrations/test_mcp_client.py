@@ -8,9 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import mcp
 import pytest
-
-mcp = pytest.importorskip("mcp")
 
 BIG = "".join(f"row {n} of the report\n" for n in range(9000))
 both_eras = pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -130,7 +129,6 @@ def test_alone_it_serves_a_named_session(mode):
 
 
 def test_the_git_server_with_deferred_tools(tmp_path):
-    pytest.importorskip("mcp_server_git")
     from resultstore.storage import Store
 
     (tmp_path / "report.txt").write_text(BIG)
@@ -154,7 +152,6 @@ def test_the_git_server_with_deferred_tools(tmp_path):
 
 
 def test_the_example():
-    pytest.importorskip("mcp_server_git")
     example = Path(__file__).parents[2] / "examples" / "mcp_client.py"
     shown = subprocess.check_output([sys.executable, example], text=True, timeout=60)
     assert "<persisted-output>" in shown and "+class ArgumentParser(" in shown

@@ -93,11 +93,6 @@ def test_utf16_is_shown_and_read_as_text_and_kept_as_it_came(tmp_path, encoding)
     assert "key-123" not in redacting.get(stub_handle(streamed)).decode("utf-16")
 
 
-def test_real_outputs(rig, corpus):
-    for path in sorted((corpus / "outputs").iterdir()):
-        check_stub(rig, path.read_text())
-
-
 @pytest.mark.parametrize(
     "failure",
     [

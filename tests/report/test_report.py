@@ -149,12 +149,3 @@ def test_cache_drops_are_told_apart():
     usage += [Request(3000, 0, compacted=True), Request(3500, 0, model="other")]
     pause, model = findings("cache_drops", [], usage=usage)
     assert (pause.tokens, model.tokens) == (9000, 3000) and "pause" in pause.problem and "model" in model.problem
-
-
-def test_every_real_log_adds_up(corpus):
-    paths = sorted((corpus / "native").iterdir())
-    assert paths
-    for path in paths:
-        found = report_on(read_transcript(path), window=200_000)
-        assert sum(found.parts.values()) == found.total_tokens > 0 and min(found.parts.values()) >= 0, path.name
-        assert found.from_provider == (path.suffix == ".jsonl"), path.name

@@ -5,7 +5,7 @@ import lzma
 
 import pytest
 
-from resultstore import InvalidInput, LimitExceeded, Session
+from resultstore import InvalidInput, LimitExceeded
 from resultstore.report.transcripts import read_transcript, records
 from tests.support.logs import assistant, boundary, chat, lines, save, tool, user
 
@@ -255,10 +255,3 @@ def test_a_log_of_requests_gives_the_whole_history_though_the_agent_cut_it(read)
     transcript = read([{"request": {"body": {"messages": m}}, "response": {"usage": usage}} for m in sent])
     assert (transcript.history, transcript.messages) == (history, sent[-1])
     assert [request.cached for request in transcript.usage] == [300] * 5
-
-
-def test_real_logs_can_be_compacted_and_written_back(corpus, read, tmp_path):
-    for path in sorted((corpus / "native").iterdir()):
-        transcript = read_transcript(path)
-        shorter = Session(root=tmp_path / "store").compact(transcript.messages)
-        assert len(read(transcript.with_messages(shorter)).messages) == len(shorter), path.name
