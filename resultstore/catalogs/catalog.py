@@ -100,7 +100,7 @@ class ToolCatalog:
         self._last_seen = specs
 
     def tools(self, format: str = "chat") -> list[Wire]:
-        """The list to declare, in "chat", "responses", "anthropic" or "mcp" format: equal copies, every time."""
+        """The list to declare, in a provider's format or "mcp": equal copies, every time."""
         require_format(format)
         return [convert_tool(tool, format) for tool in self._declared]
 

@@ -17,7 +17,7 @@ from ..formats.responses import drops_old_reasoning
 from ..formats.wire import field
 from ..history import Wire
 
-OUTRANKED = "code that runs after ours may change the request"
+OUTRANKED = "code that runs after resultstore may change the request"
 """It may be a guard that keeps something from the provider, and a question of ours would pass it by."""
 
 WRAPPED = "the model is wrapped, so its settings cannot be checked"

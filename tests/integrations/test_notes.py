@@ -213,12 +213,12 @@ UNSAFE = [
         "runs itself",
     ),
     (LangChain, lambda d: langchain_with(d, tools=[{"google_search": {}}]), "runs itself"),
-    (LangChain, lambda d: langchain_with(d, wrap_model_call(pass_on)), "runs after ours"),
+    (LangChain, lambda d: langchain_with(d, wrap_model_call(pass_on)), "runs after resultstore"),
     (LangChain, langchain_with_a_fallback, "is wrapped"),
     (DeepAgent, lambda d: deep_agent_with(d, Changing(adding_a_search)), "runs itself"),
     (DeepAgent, lambda d: deep_agent_with(d, Changing(lambda _: {"tool_choice": "any"})), "forces a tool"),
     (DeepAgent, lambda d: deep_agent_with(d, Changing(routing_to_a_model_with_a_server)), "runs itself"),
-    (Pydantic, lambda d: pydantic_followed_by(d, InnermostGuard()), "runs after ours"),
+    (Pydantic, lambda d: pydantic_followed_by(d, InnermostGuard()), "runs after resultstore"),
     (Pydantic, lambda d: setattr(d.agent, "model", PydanticFallback(d.agent.model)), "is wrapped"),
     (Adk, lambda d: adk_inheriting(d, use_interactions_api=True), "keeps this conversation"),
     (Adk, lambda d: adk_inheriting(d, extra_request_args={"tools": [{"type": "web_search"}]}), "runs itself"),
@@ -228,9 +228,9 @@ UNSAFE = [
     (Pydantic, lambda d: pydantic_with(d, openai_previous_response_id="auto"), "keeps this conversation"),
     (Strands, lambda d: d.model.update_config(params={"tool_choice": {"type": "any"}}), "forces a tool"),
     (Strands, lambda d: d.model.update_config(anthropic_tools=[{"type": "code_execution"}]), "runs itself"),
-    (Strands, strands_with_a_guard, "runs after ours"),
+    (Strands, strands_with_a_guard, "runs after resultstore"),
     (Adk, lambda d: adk_with(d, tool_config=FORCED), "forces a tool"),
-    (Adk, lambda d: setattr(d.agent, "before_model_callback", lambda **_: None), "runs after ours"),
+    (Adk, lambda d: setattr(d.agent, "before_model_callback", lambda **_: None), "runs after resultstore"),
 ]
 
 
