@@ -59,7 +59,7 @@ def comparison_tables(replays: Sequence[Replay], rates: Rates) -> list[Table]:
         "These are estimates: the agent's actions are fixed, and the cache expires only where the log has times. "
         "Cost is in plain input "
         f"tokens, with cache reads at {rates.cache_read:g} and writes at {rates.cache_write:g}.",
-        "A request is blind if its reply reuses an identifier or a line that is no longer in view. "
+        "A request is blind if its reply reuses an identifier or a line that is no longer in the context. "
         "Each is charged one look-up.",
     ]
     summary = Table(title, rows, notes, ["without", "with"])
