@@ -1,5 +1,6 @@
 """Storing the messages that a compaction covers, before any of them is cut."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from ..digest.ledger import Ledger
 
 _LEDGERS_IN_MEMORY = 4  # an agent and a few sub-agents; each holds its whole conversation
+# The far past is what at least so many archives and so many messages have followed.
+_NEAR_ARCHIVES = 16
+_NEAR_MESSAGES = 1000  # where compactions are frequent, 16 archives can be less than one task
+_FAR_PAST_STEP = 8  # archives; each time it grows, the ledger is built anew
 _LARGEST_MINED = 100_000  # bytes; a larger result would slow every compaction, and swamp the digest's choice
 _HANDLE_WITHIN = 100  # characters from the start of a marker or a stub
 _STUB_HEADER_LINES = 3  # its tag, its title and its hint
@@ -26,6 +31,10 @@ class Archived(NamedTuple):
     names: list[str]
     retracted: list[int]
     ledger: "Ledger"
+    starts: list[int]
+    """The first position in each archive."""
+    far_past: int
+    """How many of the archives the ledger holds as its far past."""
 
 
 def in_view(slots: list[Slot]) -> Callable[[Note], bool]:
@@ -46,6 +55,13 @@ def _replaces(text: str, handle: str) -> bool:
     return handle in text[:_HANDLE_WITHIN] and not cleaned_handle(text)
 
 
+def _far_past(starts: list[int], positions: int) -> int:
+    """How many archives it has. It goes by the archives alone, so that a kept ledger and a new one agree."""
+    with_enough_after = bisect_right(starts, positions - _NEAR_MESSAGES) - 1
+    count = max(min(with_enough_after, len(starts) - _NEAR_ARCHIVES), 0)
+    return count - count % _FAR_PAST_STEP
+
+
 def _retracted(parent: Record, slots: list[Slot]) -> list[int]:
     """Positions that the caller has taken out of a view that it wrote back, now or earlier."""
     present = {slot.position for slot in slots}
@@ -57,31 +73,35 @@ class Archiver:
     def __init__(self, store: Store, redact: Callable[[str], str]) -> None:
         self._store = store
         self._redact = redact
-        self._ledgers: dict[tuple[tuple[str, ...], tuple[int, ...]], Ledger] = {}
+        self._ledgers: dict[tuple[tuple[str, ...], tuple[int, ...]], Archived] = {}
 
     def archive(self, parent: Record | None, slots: list[Slot], turns: Turns) -> Archived:
         """Store every message that no earlier compaction has, kept ones too, and give each its position."""
         names = list(parent.archives) if parent else []
         retracted = _retracted(parent, slots) if parent else []
         first = parent.positions if parent else 0
-        ledger = self._ledgers.pop((tuple(names), tuple(retracted)), None) or self._load(names, set(retracted))
+        archived = self._ledgers.pop((tuple(names), tuple(retracted)), None)
+        if archived is None or archived.far_past != _far_past(archived.starts, first):
+            archived = self._load(names, retracted, first)
+        ledger = archived.ledger
 
         fresh = [index for index, slot in enumerate(slots) if slot.position is None]
         for position, index in enumerate(fresh, first):
             slots[index].position = position
         notes = [note for index in fresh for note in self._notes(slots, index, turns)]
         if notes:
-            names.append(self._store.archive(notes))
+            name = self._store.archive(notes)
+            archived = archived._replace(names=[*names, name], starts=[*archived.starts, notes[0].position])
             ledger.add(self._resolved(notes))
         ledger.positions = first + len(fresh)
-        return Archived(names, retracted, ledger)
+        return archived
 
     def forget(self) -> None:
         self._ledgers.clear()
 
     def remember(self, archived: Archived) -> None:
         """Hand a ledger back, so that the next compaction need not read the archives again."""
-        self._ledgers[tuple(archived.names), tuple(archived.retracted)] = archived.ledger
+        self._ledgers[tuple(archived.names), tuple(archived.retracted)] = archived
         for key in list(self._ledgers)[:-_LEDGERS_IN_MEMORY]:
             self._ledgers.pop(key, None)
 
@@ -98,14 +118,21 @@ class Archiver:
         found = next((note.handle for note in notes if note.text == text), None)
         return found or self._store.put(encode(text), "text", parts[at].kind)[0].handle  # `redact` has changed
 
-    def _load(self, names: list[str], retracted: set[int]) -> "Ledger":
+    def _load(self, names: list[str], retracted: list[int], positions: int) -> Archived:
         from ..digest.ledger import Ledger
 
+        starts = self._store.archive_starts(names)
+        far_past = _far_past(starts, positions)
+        gone = set(retracted)
         ledger = Ledger(self._whole_text)
-        for name in names:
-            notes = [note for note in self._store.read_archive(name) if note.position not in retracted]
-            ledger.add(self._resolved(notes))
-        return ledger
+        for number, name in enumerate(names):
+            notes = [note for note in self._store.read_archive(name) if note.position not in gone]
+            if number < far_past:
+                self._resolved([note for note in notes if note.kind == "user"])
+                ledger.add_far_past(notes)
+            else:
+                ledger.add(self._resolved(notes))
+        return Archived(names, retracted, ledger, starts, far_past)
 
     def _notes(self, slots: list[Slot], index: int, turns: Turns) -> Iterator[Note]:
         slot = slots[index]

@@ -2,16 +2,17 @@
 
 import hashlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import msgspec
+from msgspec.structs import replace
 
-from ..errors import CorruptData
+from ..errors import CorruptData, InvalidInput
 from ..history import Note
 from .backend import Backend
-from .blob import BLOCK, Blob, Fetch, Index
-from .layout import ARCHIVE, ARCHIVES, damaged
+from .blob import BLOCK, Blob, Fetch, Index, checksums_of
+from .layout import ARCHIVE, ARCHIVES, damaged, decode
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -46,6 +47,14 @@ class Archive:
             raise damaged(self._key)
         self.entries = msgspec.msgpack.decode(table, type=list[Entry])
 
+    def notes(self) -> Iterator[Note]:
+        for entry in self.entries:
+            start = self._texts_at + entry.offset
+            text = self._fetch(start, start + entry.index.size)
+            if checksums_of(text) != entry.index.checksums:
+                raise damaged(self._key)
+            yield replace(entry.note, text=decode(text), tool=decode(entry.tool))
+
     def blob(self, entry: Entry) -> Blob:
         at, size = self._texts_at + entry.offset, entry.index.size
 
@@ -62,31 +71,45 @@ class Catalog:
         self.damaged: list[str] = []
         self._backend = backend
         self._lock = threading.Lock()
-        self._names: set[str] = set()
-        self._entries: dict[str, tuple[Archive, Entry]] = {}
+        self._archives: dict[str, Archive] = {}
+        self._entries: dict[str, Entry] = {}
+        self._holders: dict[str, Archive] = {}
+        """Both by handle."""
 
     def refresh(self) -> None:
         with self._lock:
             names = set(self._backend.names(ARCHIVES))
-            if not self._names <= names:
-                self._names, self._entries = set(), {}
+            if not self._archives.keys() <= names:
+                self._archives, self._entries, self._holders = {}, {}, {}
             unreadable = []
-            for name in sorted(filter(ARCHIVE.fullmatch, names - self._names)):
+            for name in sorted(filter(ARCHIVE.fullmatch, names - self._archives.keys())):
                 try:
-                    archive = Archive(name, partial(self._backend.read, f"{ARCHIVES}/{name}"))
+                    archive = self._open(name)
                 except CorruptData:
                     unreadable.append(name)
                 else:
-                    self._entries.update({entry.note.handle: (archive, entry) for entry in archive.entries})
-                    self._names.add(name)
+                    entries = {entry.note.handle: entry for entry in archive.entries}
+                    self._entries |= entries
+                    self._holders |= dict.fromkeys(entries, archive)
+                    self._archives[name] = archive
             self.damaged = unreadable
+
+    def archive(self, name: str) -> Archive:
+        """After `refresh`. It says what is wrong with one that could not be read."""
+        return self._archives.get(name) or self._open(name)
 
     def blob(self, handle: str) -> Blob | None:
         if handle not in self._entries:
             self.refresh()
-        found = self._entries.get(handle)
-        return found[0].blob(found[1]) if found else None
+        with self._lock:
+            entry = self._entries.get(handle)
+            return self._holders[handle].blob(entry) if entry else None
 
     def digest(self, handle: str) -> bytes | None:
-        found = self._entries.get(handle)
-        return found[1].index.digest if found else None
+        entry = self._entries.get(handle)
+        return entry.index.digest if entry else None
+
+    def _open(self, name: str) -> Archive:
+        if not ARCHIVE.fullmatch(name):
+            raise InvalidInput("that is not the name of an archive")
+        return Archive(name, partial(self._backend.read, f"{ARCHIVES}/{name}"))

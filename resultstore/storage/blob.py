@@ -23,9 +23,9 @@ class Index(msgspec.Struct, array_like=True, gc=False):
     label: bytes
     size: int
     lines: int
-    checksums: list[int]
-    """One for each block. Empty content has one empty block."""
-    newlines: list[int]
+    checksums: tuple[int, ...]
+    """One for each block. Empty content has one empty block. The garbage collector would walk a list, but no tuple."""
+    newlines: tuple[int, ...]
     """How many there are up to the end of each block."""
 
 
@@ -47,7 +47,15 @@ def build_index(chunks: Iterable[bytes], form: Form, label: bytes) -> Index:
             newlines.append(count)
     has_open_line = bool(block) and not block.endswith(b"\n")
     lines = count + has_open_line
-    return Index(digest.digest(), form, label, size, lines, checksums or [xxh3_64_intdigest(b"")], newlines or [0])
+    sums = tuple(checksums) or checksums_of(b"")
+    return Index(digest.digest(), form, label, size, lines, sums, tuple(newlines) or (0,))
+
+
+def checksums_of(data: bytes) -> tuple[int, ...]:
+    if len(data) <= BLOCK:
+        return (xxh3_64_intdigest(data),)
+    view = memoryview(data)
+    return tuple(xxh3_64_intdigest(view[at : at + BLOCK]) for at in range(0, len(data), BLOCK))
 
 
 def chunks_of(fetch: Fetch) -> Iterator[bytes]:
@@ -89,9 +97,7 @@ class Blob:
         # One byte past the end shows a file that has grown.
         fetch_end = stop * BLOCK if stop * BLOCK < self.size else self.size + 1
         data = self._fetch(first * BLOCK, fetch_end)
-        view = memoryview(data)
-        found = [xxh3_64_intdigest(view[at : at + BLOCK]) for at in range(0, len(data) or 1, BLOCK)]
-        if found != self._index.checksums[first:stop]:
+        if checksums_of(data) != self._index.checksums[first:stop]:
             raise damaged(self._key)
         return data[start - first * BLOCK : end - first * BLOCK]
 

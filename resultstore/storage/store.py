@@ -22,7 +22,6 @@ from .layout import (
     RECORDS,
     STATE,
     Form,
-    decode,
     encode,
     handles,
     seal,
@@ -158,8 +157,13 @@ class Store:
         return name
 
     def read_archive(self, name: str) -> list[Note]:
-        archive = self._whole_archive(name)
-        return [replace(it.note, text=decode(archive.blob(it).read()), tool=decode(it.tool)) for it in archive.entries]
+        return list(self._whole_archive(name).notes())
+
+    def archive_starts(self, names: Sequence[str]) -> list[int]:
+        """The position of each one's first note. It reads only their tables, which the next write needs too."""
+        self._check_version()
+        self._catalog.refresh()
+        return [self._catalog.archive(name).entries[0].note.position for name in names]
 
     def _whole_archive(self, name: str) -> Archive:
         if not layout.ARCHIVE.fullmatch(name):

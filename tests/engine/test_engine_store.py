@@ -1,13 +1,14 @@
 """Preparing requests over a store that is shared, slow to reach, failing or damaged."""
 
 import gc
+import re
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from resultstore import ContextOverflow
+from resultstore import ContextOverflow, Session
 from resultstore.engine import transcript
 from resultstore.engine import view as view_module
 from resultstore.errors import StorageError
@@ -199,3 +200,23 @@ def test_a_session_that_is_dropped_frees_its_view_without_the_collector(start):
         assert engine() is None
     finally:
         gc.enable()
+
+
+def test_a_kept_session_and_new_ones_agree_as_the_far_past_grows(tmp_path, monkeypatch):
+    for name, value in {"_NEAR_ARCHIVES": 2, "_NEAR_MESSAGES": 30, "_FAR_PAST_STEP": 2}.items():
+        monkeypatch.setattr(f"resultstore.compaction.archiver.{name}", value)
+
+    def views(session_for):
+        messages, sent = history(0), []
+        for phase in range(9):
+            messages.append({"role": "user", "content": f"Never touch order {7000 + phase}."})
+            messages += [message for number in range(6) for message in turn(6 * phase + number)]
+            sent.append(session_for().compact(messages))
+        return sent
+
+    kept = Session("kept", root=tmp_path)
+    sent = views(lambda: kept)
+    assert views(lambda: Session("new", root=tmp_path)) == sent
+    far_pasts = [re.findall(r"^1-(\d+) left out: \d+ calls", text_of(view), re.MULTILINE) for view in sent]
+    assert far_pasts[4:] == [[], ["27"], ["27"], ["53"], ["53"]]
+    assert all(f"order {7000 + phase}" in text_of(sent[-1]) for phase in range(9))
