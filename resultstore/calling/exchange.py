@@ -18,6 +18,9 @@ from ..history import Wire
 
 T = TypeVar("T")
 
+_PAUSES_AGAINST_CACHING = 3
+"""In a row. A write costs a quarter more and a hit saves nine tenths, so it takes a hit in about one try of four."""
+
 
 class Work(NamedTuple):
     """Call a function of ours that may block, on the store or on a compaction."""
@@ -80,6 +83,10 @@ class Adapter(ABC):
 
     def takes_back(self, error: object) -> bool:
         """Whether the error is about something that we added to the request, and the next payload will differ."""
+        return False
+
+    def forgo_cache(self) -> bool:
+        """Leave the provider's cache off, if it was we who would have turned it on. Says whether that is so."""
         return False
 
     def notes_call(self, messages: list[Any], question: Question) -> Call | None:
@@ -187,8 +194,13 @@ class Exchange:
         self._is_recorded = False
         self._tokens = None
         request = self._adapter.request()
-        self._prepared = self._engine.prepare(request, self._asker) if request else None
-        return self._adapter.payload(self._prepared.messages if self._prepared else None)
+        prepared = self._prepared = self._engine.prepare(request, self._asker) if request else None
+        if prepared is None:
+            return self._adapter.payload(None)
+        is_slow = prepared.footprint and prepared.footprint.long_pauses >= _PAUSES_AGAINST_CACHING
+        if is_slow and self._adapter.forgo_cache():
+            prepared.plan = None  # notes would be read at the full price
+        return self._adapter.payload(prepared.messages)
 
     def _ask_for_notes(self) -> Flow[None]:
         """The reply is complete, so its request is in the cache. This only starts the asking."""

@@ -78,6 +78,11 @@ class SdkCall(Adapter):
         self._cache_control.marks_blocks = True
         return True
 
+    def forgo_cache(self) -> bool:
+        was_ours = self._cache_control is not None
+        self._cache_control = None
+        return was_ours
+
     def notes_call(self, messages: list[Any], question: Question) -> Call | None:
         if self._call_with is None:
             return None

@@ -49,6 +49,8 @@ class Draft:
         self._kept = set(self._all)
         self._vanished: set[int | None] = set()
         """Messages that held nothing but reasoning that was dropped."""
+        self._bridge_tokens: int | None = None
+        """They change only when messages go."""
 
     # What is left
 
@@ -63,12 +65,12 @@ class Draft:
     @property
     def tokens(self) -> int:
         """Without the digest, but with the messages that bridge the gaps."""
-        stretches = self._stretches()
-        tokens = sum(slot.tokens for stretch in stretches for slot in stretch)
-        has_gap = len(stretches) > 1 or any(stretch[0].position for stretch in stretches)
-        if has_gap:
-            tokens += sum(MESSAGE_OVERHEAD + self._counter.text(bridge.text) for bridge in bridges(stretches))
-        return tokens
+        if self._bridge_tokens is None:
+            stretches = self._stretches()
+            has_gap = len(stretches) > 1 or any(stretch[0].position for stretch in stretches)
+            needed = bridges(stretches) if has_gap else []
+            self._bridge_tokens = sum(MESSAGE_OVERHEAD + self._counter.text(bridge.text) for bridge in needed)
+        return sum(slot.tokens for slot in self.slots) + self._bridge_tokens
 
     @property
     def result_tokens(self) -> int:
@@ -103,6 +105,7 @@ class Draft:
                 slot.drop_signed_reasoning(self._counter, may_vanish=reply_goes_on)
                 if reply_goes_on and slot.edits and not any(slot.shown()):
                     self._vanished.add(slot.index)
+                    self._bridge_tokens = None
 
     def clean(self, redact: Callable[[str], str]) -> None:
         """Newest first, so that a repeat points at the newest copy."""
@@ -132,6 +135,7 @@ class Draft:
     def fold(self, before: int) -> None:
         """Take out the turns up to `before`, but for those that must stay."""
         self._kept &= self._turns.with_ties({*self._turns.lasting, *self._all[before:]})
+        self._bridge_tokens = None
 
     def offload(
         self, offloader: Offloader, target: int, *, results_only: bool = False, spare_attachments: bool = False

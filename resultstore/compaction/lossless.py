@@ -2,7 +2,8 @@
 
 import re
 from itertools import pairwise
-from typing import NamedTuple
+
+import msgspec
 
 from ..text import without_colours
 
@@ -29,7 +30,7 @@ def cleaned_handle(text: str) -> str | None:
     return match[1] if match else None
 
 
-class _Place(NamedTuple):
+class _Place(msgspec.Struct, gc=False):
     lines: list[str]
     at: int
     handle: str
@@ -59,7 +60,11 @@ class Cleaner:
         at = 0
         while at < len(lines) - 1:
             kept.append(lines[at])
-            source = self._places.setdefault((lines[at], lines[at + 1]), _Place(lines, at, handle))
+            here = _Place(lines, at, handle)
+            source = self._places.setdefault((lines[at], lines[at + 1]), here)
+            if source is here and lines[at] != lines[at + 1]:  # most lines repeat nothing
+                at += 1
+                continue
             length, pointer = _repeat(lines, at, source)
             last = at + max(length - 1, 1)
             between = lines[at + 1 : last]

@@ -62,6 +62,8 @@ class Footprint(msgspec.Struct, omit_defaults=True):
     """Some reply has shown that the provider caches this conversation."""
     cache_lifetime: int | None = None
     """In seconds, if a reply has said it."""
+    long_pauses: int = 0
+    """How many requests in a row, up to this one, came later than the shortest-lived cache lasts."""
     refusal: Literal["tokens", "bytes"] | None = None
     """What the provider found too many. The next request then compacts."""
     is_corrected: bool = False

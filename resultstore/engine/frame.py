@@ -90,11 +90,10 @@ class Frame(msgspec.Struct, frozen=True):
 
     def has_cache_expired(self, view: View) -> bool:
         """False unless we know that there was a cache, and that it is gone."""
-        pause = self.now - self.last.sent_at
-        if pause <= SHORTEST_LIFETIME or not self.last.has_cache:
+        if not self.last.has_cache or not self._follows_long_pause():
             return False
         seconds = self.cache_lifetime(view)
-        return seconds is not None and pause > seconds
+        return seconds is not None and self.now - self.last.sent_at > seconds
 
     def lacks_markers(self, view: View) -> bool:
         """Whether the model caches only on request, and no request for it is to be seen."""
@@ -131,8 +130,12 @@ class Frame(msgspec.Struct, frozen=True):
             calibration=self.calibration(view),
             widest_window=self.window_for_results(0),
             sent_at=now,
+            long_pauses=self.last.long_pauses + 1 if self._follows_long_pause() else 0,
             refusal=None,
         )
+
+    def _follows_long_pause(self) -> bool:
+        return bool(self.last.sent_at) and self.now - self.last.sent_at > SHORTEST_LIFETIME
 
     def _stated_lifetime(self, view: View) -> int | None:
         """A marker on the instructions says least, since it may outlast those on the history."""

@@ -140,6 +140,16 @@ def test_the_cache_is_turned_on_from_the_second_request():
     assert body["messages"] == conversation("anthropic", 1)
 
 
+def test_the_cache_is_left_off_while_requests_come_too_far_apart_to_read_it(pause):
+    model, marks = Model(), []
+    for turns, minutes in enumerate([0, 6, 6, 6, 60, 1, 6], 1):
+        pause(minutes)
+        create = Session("s").wrap_model(method("anthropic", provider=model))
+        create(**request("anthropic", conversation("anthropic", turns)))
+        marks.append("cache_control" in model.ordinary[-1])
+    assert marks == [True, True, True, False, False, True, True]
+
+
 HOURLY = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 
 
