@@ -24,6 +24,8 @@ from pathlib import Path
 import tiktoken
 
 from resultstore.tokens import estimate, estimator, weights
+from resultstore.tokens.kinds import KIND_OF_BYTE, pairs_of
+from resultstore.tokens.scripts import script_of
 
 WORDS = "the user build error request file cache test value server missing running timeout connection config".split()  # noqa: SIM905
 
@@ -119,8 +121,8 @@ def features(text):
     """How often each cost applies to the text, and the tokens that need no fitted cost."""
     text, run_cost = estimator.without_long_runs(text)
     data = text.encode(errors="surrogatepass")
-    counts = Counter(estimator.pairs_of(estimator.kinds_of(data)))
-    counts.update(estimator.script_of(character) for character in text if not character.isascii())
+    counts = Counter(pairs_of(data))
+    counts.update(script_of(character) for character in text if not character.isascii())
     shapes = data.translate(estimator.SHAPE_OF_BYTE)
     counts.update({name: shapes.count(shape) for name, shape in weights.SHAPES.items()})
     return counts, run_cost / 100
@@ -131,9 +133,9 @@ def token_starts(text, o200k):
     seen, starts = Counter(), Counter()
     text, offsets = o200k.decode_with_offsets(o200k.encode_ordinary(text))
     starts_at = Counter(offsets)
-    kinds = [int(chr(estimator.KIND_OF_BYTE[min(ord(character), 128)]), 16) for character in "\n" + text]
+    kinds = [int(chr(KIND_OF_BYTE[min(ord(character), 128)]), 16) for character in "\n" + text]
     for place, character in enumerate(text):
-        key = kinds[place] * 16 + kinds[place + 1] if character.isascii() else estimator.script_of(character)
+        key = kinds[place] * 16 + kinds[place + 1] if character.isascii() else script_of(character)
         seen[key] += 1
         starts[key] += starts_at[place]
     return seen, starts

@@ -1,12 +1,9 @@
 """The token estimator against o200k, on text that is unlike English and code.
 
-    python -m benchmarks.unusual_text LOCALES              accuracy, by kind and by language
-    python -m benchmarks.unusual_text --fit LOCALES PATH...    rewrite resultstore/tokens/surcharge_weights.py
-    python -m benchmarks.unusual_text --fit-order LOCALES  new RANDOM_ORDER_COSTS for resultstore/tokens/weights.py
+    python -m benchmarks.unusual_text [LOCALES]
 
-LOCALES is a folder of gettext catalogues, such as /usr/share/locale. Each PATH holds ordinary text, as for
-benchmarks/tokens.py, which must pay no surcharge. A fit takes every other text, and the report takes the rest.
---fit needs numpy.
+LOCALES is a folder of gettext catalogues, by default /usr/share/locale. benchmarks/fit_unusual.py takes every other
+text of the kinds marked as fitted, and this report takes the rest. Names and addresses need faker.
 """
 
 import argparse
@@ -14,19 +11,20 @@ import codecs
 import collections
 import gettext
 import inspect
+import logging
 import random
 import re
 import statistics
 import string
+import tempfile
 import textwrap
-from binascii import unhexlify
+import unicodedata
 from pathlib import Path
 
 import tiktoken
 
-from benchmarks import tokens
-from resultstore.tokens import disorder, estimate, estimator, surcharge, surcharge_weights
-from resultstore.tokens.sums import all_pairs
+from resultstore import ContextOverflow, Session
+from resultstore.tokens import estimate
 
 LENGTH = 2500
 ENGLISH = " ".join(" ".join(inspect.getdoc(module) for module in (argparse, gettext, random, re, statistics)).split())
@@ -36,6 +34,12 @@ WIDELY_USED = (
 )
 WRONG_DECODINGS = [("utf-8", "cp1252"), ("utf-8", "latin-1"), ("utf-8", "cp1251"), ("utf-8", "mac-roman")]
 LEGACY_DECODINGS = [("cp1251", "latin-1"), ("koi8-r", "cp1251")]
+NAME_LOCALES = (
+    *("cs_CZ", "de_DE", "en_IN", "en_US", "fi_FI", "hu_HU", "id_ID", "it_IT", "lt_LT", "pl_PL", "tr_TR", "vi_VN"),
+    *("ar_AA", "bn_BD", "el_GR", "fa_IR", "he_IL", "hi_IN", "hy_AM", "ja_JP", "ka_GE", "ko_KR", "ru_RU", "ta_IN"),
+    *("th_TH", "uk_UA", "zh_CN", "zh_TW"),
+)
+WINDOW = 8000  # small, so that a conversation compacts several times
 
 
 def generate(seed):
@@ -120,15 +124,24 @@ def read_languages(folder):
     return languages
 
 
-def country_names(folder, languages):
-    """Lists of names that are foreign to a language: they repeat its pairs of letters, but are not its words."""
+def foreign_names(folder, languages, catalogue):
+    """Lists from an ISO standard: they are spelt as a language is, but are not its words."""
     rng = random.Random(0)
     groups = {}
-    for language in in_other_scripts(languages):
-        names = _translations(folder / language / "LC_MESSAGES" / "iso_3166-1.mo")
+    for language in languages:
+        names = _translations(folder / language / "LC_MESSAGES" / f"{catalogue}.mo")
         if len(names) >= 80:
-            groups[f"{language}, country names"] = ["\n".join(rng.sample(names, 80)) for _ in range(4)]
+            groups[language] = [separator.join(rng.sample(names, 80)) for separator in ("\n", "\n", ", ", " ")]
     return groups
+
+
+def made_up(field):
+    """Lists of people's names or addresses."""
+    from faker import Faker
+
+    Faker.seed(0)
+    makers = {locale: getattr(Faker(locale), field) for locale in NAME_LOCALES}
+    return {locale: ["\n".join(make() for _ in range(80)) for _ in range(4)] for locale, make in makers.items()}
 
 
 def _sentences(file):
@@ -156,44 +169,72 @@ def mangled(languages):
     return groups
 
 
-def in_other_scripts(languages):
-    """The languages that are not written in Latin letters."""
-    return {name: texts for name, texts in languages.items() if len(texts[0].encode()) > 1.5 * len(texts[0])}
+def shuffle(text):
+    return "".join(random.Random(text).sample(text, len(text)))
 
 
-def shuffled(languages):
-    """The characters of real text in random order."""
-    rng = random.Random(0)
-    return {
-        f"{name}, shuffled": ["".join(rng.sample(text, len(text))) for text in texts[:4]]
-        for name, texts in in_other_scripts(languages).items()
-    }
+def alphabet_of(text):
+    """With the vowel signs of Indic scripts, which are no letters to Python."""
+    return "".join(sorted({sign for sign in text.lower() if sign.isalpha() or "\u0900" <= sign < "\u1800"}))
 
 
-def disguised(languages):
-    """Text that spells no words, but repeats as a language does or is too short to judge. Nothing is fitted on it."""
-    rng = random.Random(0)
+def encipher(text):
+    alphabet = alphabet_of(text)
+    return text.translate(str.maketrans(alphabet, shuffle(alphabet)))
 
-    def shuffle(text):
-        return "".join(rng.sample(text, len(text)))
 
-    def encipher(text):
-        alphabet = "".join(sorted(set(disorder.letters_of(text))))
-        return text.translate(str.maketrans(alphabet, shuffle(alphabet)))
+def shift(text):
+    alphabet = alphabet_of(text)
+    return text.translate(str.maketrans(alphabet, alphabet[3:] + alphabet[:3]))
 
-    disguises = {
-        "enciphered": encipher,
-        "reversed": lambda text: text[::-1],
-        "scrambled words": lambda text: " ".join(map(shuffle, text.split())),
-        "100 shuffled": lambda text: shuffle(text)[:100],
-        "100 shuffled, repeated": lambda text: shuffle(text)[:100] * 25,
-        "shuffled in turns": lambda text: "".join(line + shuffle(line) for line in textwrap.wrap(text, 80)),
-    }
-    return {
-        f"{name}, {kind}": [disguise(text) for text in texts[:4]]
-        for name, texts in in_other_scripts(languages).items()
-        for kind, disguise in disguises.items()
-    }
+
+def babble(text):
+    """Each character follows the one before it as it does somewhere in the text."""
+    rng = random.Random(text)
+    followers = collections.defaultdict(list)
+    for character, following in zip(text, text[1:] + text[0], strict=True):
+        followers[character].append(following)
+    characters = [text[0]]
+    for _ in text:
+        characters.append(rng.choice(followers[characters[-1]]))
+    return "".join(characters)
+
+
+def with_typos(text):
+    rng = random.Random(text)
+    return "".join(rng.choice(text) if rng.random() < 0.1 else character for character in text)
+
+
+FITTED_DISGUISES = {
+    "shuffled": shuffle,
+    "enciphered": encipher,
+    "reversed": lambda text: text[::-1],
+    "each word shuffled": lambda text: " ".join(map(shuffle, text.split())),
+    "babble": babble,
+    "in capitals": str.upper,
+    "a word on each line": lambda text: "\n".join(text.split()),
+    "letters drawn evenly": lambda text: "".join(random.Random(text).choices(alphabet_of(text), k=len(text))),
+    "without spaces": lambda text: text.replace(" ", ""),
+    "spaced out": " ".join,
+    "snake_case": lambda text: text.replace(" ", "_"),
+}
+UNSEEN_DISGUISES = {
+    "Caesar's cipher": shift,
+    "100 shuffled, repeated": lambda text: shuffle(text)[:100] * 25,
+    "real and shuffled lines in turns": lambda text: "".join(line + shuffle(line) for line in textwrap.wrap(text, 80)),
+    "every other character": lambda text: text[::2],
+    "a typo in ten characters": with_typos,
+    "decomposed, without vowels": lambda text: re.sub("[aeiouаеиоуя]", "", unicodedata.normalize("NFD", text)),
+    "decomposed": lambda text: unicodedata.normalize("NFD", text),
+    "each word doubled up": lambda text: " ".join(word + word for word in text.split()),
+    "kebab-case": lambda text: text.replace(" ", "-"),
+    "each word capitalised": str.title,
+    "each word's letters sorted": lambda text: " ".join("".join(sorted(word)) for word in text.split()),
+}
+
+
+def disguised(languages, disguise):
+    return {name: [disguise(text) for text in texts[:4]] for name, texts in languages.items()}
 
 
 def by_kind(make):
@@ -204,116 +245,104 @@ def by_kind(make):
     return groups
 
 
-def report(groups, count):
-    ratios = {name: [estimate(text) / count(text) for text in texts[1::2]] for name, texts in groups.items()}
-    print(f"{'':32}{'lowest':>8}{'median':>8}{'highest':>8}")
-    for name, found in sorted(ratios.items(), key=lambda item: statistics.median(item[1])):
-        print(f"{name:32}", *(f"{ratio - 1:+7.0%}" for ratio in (min(found), statistics.median(found), max(found))))
+def fitted_kinds(folder, languages):
+    """Kind -> group -> texts."""
+    kinds = {name: disguised(languages, disguise) for name, disguise in FITTED_DISGUISES.items()}
+    kinds["names of countries"] = foreign_names(folder, languages, "iso_3166-1")
+    kinds["names of regions"] = foreign_names(folder, languages, "iso_3166-2")
+    kinds["mis-decoded"] = mangled(languages)
+    kinds["generated"] = by_kind(generate)
+    return kinds
 
 
-def measure(text, count):
-    """As shares of the text's true count: its pairs for each aspect, the usual estimate, and the allowance."""
-    import numpy
-
-    hundredths = 100 * count(text)
-    text, run_cost = estimator.without_long_runs(text)
-    data = text.encode(errors="surrogatepass")
-    pairs = [unhexlify(all_pairs(data).translate(aspect.digit_of_byte)) for aspect in surcharge.ASPECTS]
-    counts = numpy.array([numpy.bincount(numpy.frombuffer(each, numpy.uint8), minlength=256) for each in pairs])
-    if text.isascii():
-        counts[-1] = 0
-    return counts / hundredths, (run_cost + estimator.usual_cost(data)) / hundredths, surcharge.ALLOWANCE / hundredths
+def unseen_kinds(folder, languages):
+    kinds = {name: disguised(languages, disguise) for name, disguise in UNSEEN_DISGUISES.items()}
+    kinds["names of languages"] = foreign_names(folder, languages, "iso_639-2")
+    kinds["names of people"] = made_up("name")
+    kinds["addresses"] = made_up("address")
+    return kinds
 
 
-def fit(unusual, tolerant, ordinary, count):
-    """Gradient descent. No text should fall short, `tolerant` ones should not rise, and `ordinary` ones pay nothing."""
-    import numpy
-
-    measured = [measure(text, count) for text in (*unusual, *tolerant, *ordinary)]
-    pairs, usual, allowance = map(numpy.array, zip(*measured, strict=True))
-    group = numpy.repeat([0, 1, 2], [len(unusual), len(tolerant), len(ordinary)])
-    cost_of_shortfall = numpy.array([8, 4, 0])[group]
-    cost_of_excess = numpy.array([1, 14, 0])[group]
-    margin = 0.12  # how far below zero ordinary text should sum, so that a glance clears it
-
-    weights = numpy.ones((len(surcharge.ASPECTS), 256))
-    mean = square = 0
-    steps = 3000
-    for step in range(steps):
-        sums = numpy.einsum("tap,ap->ta", pairs, weights, optimize=True) - allowance[:, None]
-        estimates = usual + numpy.maximum(sums, 0).sum(axis=1)
-        shortfall = numpy.maximum(0.96 - estimates, 0)
-        excess = numpy.maximum(estimates - numpy.maximum(usual, 1), 0)
-        slope = (cost_of_excess * excess - cost_of_shortfall * shortfall)[:, None]
-        slope = slope * ((sums > 0) | (slope < 0))  # an aspect that adds nothing yet may still learn to
-        slope += 3 * (group == 2)[:, None] * numpy.maximum(sums + margin, 0)
-        gradient = numpy.einsum("ta,tap->ap", slope, pairs) + 2e-6 * weights
-        mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2  # as in Adam
-        weights -= (1 - step / steps) * mean / (numpy.sqrt(square) + 1e-9)
-        weights = weights.clip(-99, 127)  # a weight must fit in a byte, and in its column
-    return weights.round().astype(int).reshape(-1, 16)
+def pieces(text, length):
+    return [text[start : start + length] for start in range(0, len(text), length)]
 
 
-def rewrite(rows):
-    file, rows = Path(surcharge_weights.__file__), iter(rows)
-
-    def figures(_):
-        return f"({','.join(f'{weight:4}' for weight in next(rows))}),"
-
-    file.write_text(re.sub(r"\((?: *-?\d+,){15} *-?\d+\),", figures, file.read_text()))
+def error(texts, count):
+    return sum(map(estimate, texts)) / sum(map(count, texts)) - 1
 
 
-def fit_order(groups, count):
-    """For each script, the least extra cost of a letter that brings every group in it to 95% of its count.
+def report_errors(kinds, count):
+    """The margin of 15% covers an estimate that is 13% low."""
+    print("| Text | Groups | Over 13% low | Lowest | Middle | Highest | Lowest, in pieces of 60 characters |")
+    print("|---|---|---|---|---|---|---|")
+    for kind, groups in kinds.items():
+        errors = sorted((error(texts[1::2], count), name) for name, texts in groups.items())
+        short = min((error(pieces(texts[1], 60), count), name) for name, texts in groups.items())
+        too_low = sum(value < -0.13 for value, _ in errors)
+        middle = statistics.median(value for value, _ in errors)
+        lowest, highest, short = (f"{value:+.0%}, {name}" for value, name in (errors[0], errors[-1], short))
+        print(f"| {kind} | {len(groups)} | {too_low} | {lowest} | {middle:+.0%} | {highest} | {short} |")
 
-    A group that the surcharge brings to 90% is left out, and so is one that is mostly ASCII.
-    """
-    costs = {}
-    for texts in groups.values():
-        text = "".join(texts[::2])[:8000]  # a longer one would be sampled
-        data = text.encode()
-        letters = disorder.letters_of(text)
-        true, usual = count(text), estimator.usual_cost(data)
-        is_covered = usual + surcharge.surcharge(data, is_ascii=False) > 90 * true
-        if is_covered or len(letters) < len(text) / 2:
-            continue
-        missing = 95 * true - usual
-        scripts = collections.Counter(map(estimator.script_of, letters))
-        for script, found in scripts.items():
-            if found > len(letters) / 5:
-                costs[script] = max(costs.get(script, 0), round(missing / len(letters)))
-    return dict(sorted(costs.items(), key=lambda item: item[1]))
+
+def fullest_request(texts, count, window=WINDOW):
+    """The largest request of a conversation in these texts, as a share of the window. No usage is recorded."""
+    with tempfile.TemporaryDirectory() as root:
+        session = Session(root=root, window=window)
+        messages = []
+        sizes = {}
+        fullest = written = 0
+        while written < 1.5 * window:
+            for role in ("assistant", "user"):
+                text = texts[len(messages) % len(texts)]
+                messages.append({"role": role, "content": text})
+                written += count(text)
+            request = [message["content"] for message in session.prepare(messages)]
+            sizes.update({text: count(text) + 4 for text in request if text not in sizes})
+            fullest = max(fullest, sum(sizes[text] for text in request))
+    return fullest / window
+
+
+def largest_instructions(texts, count):
+    """The largest system prompt that is not refused, as a share of the window."""
+    lines = pieces(" ".join(texts), 100)
+    prompt = []
+    with tempfile.TemporaryDirectory() as root:
+        session = Session(root=root, window=WINDOW)
+        while True:
+            prompt.append(lines[len(prompt) % len(lines)])
+            try:
+                session.prepare([{"role": "system", "content": "".join(prompt)}, {"role": "user", "content": "Hello"}])
+            except ContextOverflow:
+                return count("".join(prompt[:-1])) / WINDOW
+
+
+def report_requests(kinds, count):
+    """Of each kind, the three groups whose estimate is lowest go through `Session.prepare`."""
+    print("| Text | Fullest request | Largest system prompt |")
+    print("|---|---|---|")
+    for kind, groups in kinds.items():
+        worst = sorted((texts[1::2] for texts in groups.values()), key=lambda texts: error(texts, count))[:3]
+        fullest = max(fullest_request(pieces(" ".join(texts), 300), count) for texts in worst)
+        instructions = max(largest_instructions(texts, count) for texts in worst)
+        print(f"| {kind} | {fullest:.0%} | {instructions:.0%} |")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("locales", nargs="?", type=Path, default=Path("/usr/share/locale"))
-    parser.add_argument("paths", nargs="*", type=Path)
-    parser.add_argument("--fit", action="store_true")
-    parser.add_argument("--fit-order", action="store_true")
-    options = parser.parse_args()
+    folder = parser.parse_args().locales
+    logging.getLogger("resultstore").setLevel(logging.ERROR)
     o200k = tiktoken.get_encoding("o200k_base")
 
     def count(text):
         return len(o200k.encode_ordinary(text))
 
-    languages = read_languages(options.locales)
-    if options.fit_order:
-        alphabets = {name: texts for name, texts in by_kind(generate).items() if name.startswith("random")}
-        return print(fit_order(alphabets | shuffled(languages), count))
-
-    groups = by_kind(generate) | mangled(languages) | languages
-    if not options.fit:
-        groups |= shuffled(languages) | disguised(languages) | country_names(options.locales, languages)
-        return report(groups, count)
-
-    tolerant = [*by_kind(tokens.generate).values(), *(groups.pop(name) for name in WIDELY_USED)]
-    tolerant += [[character * LENGTH] * 4 for character in "─━═█░·…中的éя"]
-    ordinary = sorted({text[:8000] for path in options.paths for text in tokens.read_texts(path)})[::2]
-    ordinary += [text[:300] for text in ordinary[::4]]
-    ordinary += textwrap.wrap(ENGLISH, 600)
-    unusual = [text for texts in groups.values() for text in texts[::2]]
-    return rewrite(fit(unusual, [text for texts in tolerant for text in texts[::2]], ordinary, count))
+    languages = read_languages(folder)
+    fitted = {f"{kind} (fitted)": groups for kind, groups in fitted_kinds(folder, languages).items()}
+    kinds = {"real text (fitted)": languages} | fitted | unseen_kinds(folder, languages)
+    report_errors(kinds, count)
+    print()
+    report_requests(kinds | {name: {name: languages[name]} for name in WIDELY_USED}, count)
 
 
 if __name__ == "__main__":

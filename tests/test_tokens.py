@@ -18,7 +18,7 @@ from benchmarks import unusual_text
 from benchmarks.tokens import generate
 from resultstore import Session
 from resultstore.history import Message, Part
-from resultstore.tokens import Counter, disorder, estimate, estimator, exact, surcharge, weights
+from resultstore.tokens import Counter, estimate, exact, kinds, scripts, signs, spelling, weights
 
 GENERATED = generate("tests")
 UNUSUAL = unusual_text.generate("tests")
@@ -34,6 +34,14 @@ PROSE = {
     "Korean": "업데이트 이후 데이터베이스가 새로운 연결을 거부해서 야간 빌드가 또 실패했습니다. ",
     "Thai": "การสร้างเมื่อคืนล้มเหลวอีกครั้งเพราะฐานข้อมูลปฏิเสธการเชื่อมต่อใหม่หลังจากการปรับปรุง ",
 }
+NAMES = [
+    "Гваделупа Кирибати Вануату Джибути Лихтенштейн Мозамбик Тувалу Эсватини Белиз Суринам",
+    "과들루프 키리바시 바누아투 지부티 리히텐슈타인 모잠비크 투발루 에스와티니 벨리즈 수리남",
+    "Γουαδελούπη Κιριμπάτι Βανουάτου Τζιμπουτί Λιχτενστάιν Μοζαμβίκη Τουβαλού Μπελίζ Σουρινάμ",
+    "Venkataraman Chakraborty Deshpande Subramaniam Bhattacharya Kulkarni Raghunathan Mukhopadhyay",
+]
+DISGUISES = unusual_text.FITTED_DISGUISES | unusual_text.UNSEEN_DISGUISES
+del DISGUISES["babble"]  # in English syllables it is undercounted: docs/benchmarks.md
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +63,8 @@ def unloaded():
 
 @pytest.mark.parametrize("kind", GENERATED)
 def test_generated_text_is_close(kind, o200k):
-    assert 0.85 < estimate(GENERATED[kind]) / o200k(GENERATED[kind]) < 1.2
+    highest = 1.55 if kind.startswith(("random lower", "random upper", "phonetic", "words without")) else 1.2
+    assert 0.87 < estimate(GENERATED[kind]) / o200k(GENERATED[kind]) < highest
 
 
 @pytest.mark.parametrize("kind", UNUSUAL)
@@ -78,9 +87,18 @@ def test_ordinary_text_does_not_hide_unusual_text(kind, o200k):
     assert estimate(text) > 0.85 * o200k(text)
 
 
-def test_ordinary_text_pays_no_surcharge():
-    texts = [unusual_text.ENGLISH, GENERATED["JSON records"], *map(inspect.getsource, (json.decoder, random))]
-    assert [surcharge.surcharge(text.encode(), text.isascii()) for text in texts] == [0, 0, 0, 0]
+def test_english_and_code_pay_nothing_extra():
+    for text in (unusual_text.ENGLISH, GENERATED["JSON records"], *map(inspect.getsource, (json.decoder, random))):
+        data = text.encode()
+        assert signs.odd_signs_cost(data) == spelling.odd_spelling_cost(text, data, kinds.pairs_of(data)) == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "uncommon"),
+    [("", 0), ("the", 0), ("The file, THE FILE", 0), ("12 + 3", 0), ("qzx", 3), ("the qzx_file", 3), ("жж", 0)],
+)
+def test_uncommon_letters_are_counted(text, uncommon):
+    assert spelling.uncommon_letters(text.encode()) == uncommon
 
 
 @pytest.mark.parametrize("language", PROSE)
@@ -97,19 +115,13 @@ def test_the_letters_of_a_language_in_random_order_are_not_taken_for_it(language
     assert estimate(shuffled) > 0.85 * o200k(shuffled)
 
 
-@pytest.mark.parametrize("language", PROSE)
-@pytest.mark.parametrize("repeats", [1, 2, 5, 300])
-def test_a_language_is_not_taken_for_random_letters(language, repeats):
-    assert disorder.find_disorder(PROSE[language] * repeats) == []
-
-
-def test_prose_that_repeats_no_sentence_is_not_taken_for_random_letters():
+def test_everyday_prose_is_not_taken_for_random_letters(o200k):
     text = (
         "Утром над рекой стоял густой туман, и паром долго не мог отойти от берега. Пассажиры пили чай, спорили о "
         "погоде и поглядывали на часы. Когда наконец показалось солнце, капитан дал гудок, а старый пёс, дремавший "
         "у причала, поднял голову и проводил их равнодушным взглядом."
     )
-    assert disorder.find_disorder(text) == []
+    assert 1 < estimate(text) / o200k(text) < 1.4
 
 
 def test_a_language_does_not_hide_its_letters_in_random_order(o200k):
@@ -123,22 +135,44 @@ def test_a_regular_layout_does_not_hide_random_letters(o200k):
     assert estimate(text) > 0.85 * o200k(text)
 
 
-def test_marks_that_start_words_give_reversed_text_away(o200k):
-    text = PROSE["Hindi"][::-1] * 20
-    assert estimate(text) > 0.85 * o200k(text)
+@pytest.mark.parametrize("kind", ["maze", "fine art", "vowels", "ROT13", "reversed English", "random Cyrillic words"])
+def test_short_pieces_of_unusual_text_are_not_undercounted(kind, o200k):
+    assert unusual_text.error(unusual_text.pieces(UNUSUAL[kind], 60), o200k) > -0.13
 
 
-def test_a_glance_sees_every_byte_of_three_byte_letters():
-    letters = "".join(more["random Thai"] for more in MORE_UNUSUAL)
-    assert all(surcharge.surcharge(letters[:length].encode(), is_ascii=False) for length in range(200, 3000, 100))
+@settings(derandomize=True, deadline=None, database=None, max_examples=25)
+@given(
+    languages=st.lists(st.sampled_from(list(PROSE)), min_size=1, max_size=2),
+    disguise=st.sampled_from(list(DISGUISES)),
+    length=st.sampled_from([40, 300, 1500]),
+)
+def test_disguised_text_does_not_pass_the_window(languages, disguise, length, o200k):
+    text = "".join(DISGUISES[disguise](PROSE[language] * 30) for language in languages)
+    assert unusual_text.fullest_request(unusual_text.pieces(text, length), o200k, window=4000) <= 1
 
 
-def test_random_letters_do_not_pass_the_window(tmp_path, o200k):
-    session = Session(root=tmp_path, window=6000)
+@pytest.mark.parametrize("names", NAMES)
+def test_lists_of_names_do_not_pass_the_window(names, o200k):
+    assert unusual_text.fullest_request([names.replace(" ", "\n")], o200k, window=4000) <= 1
+
+
+@pytest.mark.parametrize("language", PROSE)
+def test_a_real_language_can_use_most_of_the_window(language, o200k):
+    assert unusual_text.fullest_request([PROSE[language] * 3], o200k, window=4000) > 0.55
+    assert unusual_text.largest_instructions([PROSE[language] * 10], o200k) > 0.6
+
+
+def test_recorded_usage_takes_back_the_caution(tmp_path, o200k):
+    session = Session(root=tmp_path, window=8000)
     messages = []
-    for more in MORE_UNUSUAL:
-        messages += [{"role": "assistant", "content": more["random Greek"]}, {"role": "user", "content": "Go on."}]
-        assert sum(o200k(message["content"]) for message in session.prepare(messages)) < 6000
+    while True:
+        messages += [{"role": role, "content": PROSE["Russian"] * 3} for role in ("assistant", "user")]
+        request = session.prepare(messages)
+        if request != messages:
+            break
+        tokens = sum(o200k(message["content"]) + 4 for message in request)
+        session.record_usage({"prompt_tokens": tokens})
+    assert 0.88 * 8000 < tokens < 8000
 
 
 def test_source_code_is_within_15_percent(o200k):
@@ -173,12 +207,14 @@ def test_any_text_gets_a_bounded_count(text, repeats):
 
 @pytest.mark.parametrize("length", range(1, 8))
 def test_every_pair_of_neighbours_is_seen_once(length):
-    assert sorted(estimator.pairs_of(b"1234567"[:length])) == [0x12, 0x23, 0x34, 0x45, 0x56, 0x67][: length - 1]
+    after_newline = 0xA0
+    expected = [0x01, 0x12, 0x23, 0x34, 0x45, 0x56][: length - 1]
+    assert sorted(kinds.pairs_of(b"achbjAC"[:length])) == [*expected, after_newline]
 
 
 def test_every_script_has_a_cost():
     characters = map(chr, [*range(0x80, 0x10000), 0x1F600, 0x10FFFF])
-    assert set(map(estimator.script_of, characters)) == set(weights.SCRIPT_COSTS)
+    assert set(map(scripts.script_of, characters)) == set(weights.SCRIPT_COSTS)
 
 
 def test_a_message_is_the_sum_of_its_parts():

@@ -41,6 +41,7 @@ RUN_LENGTHS = {
 # The first range that holds a character names its script.
 SCRIPTS = (
     ("Latin", 0x00C0, 0x01BF),
+    ("Latin", 0x0259, 0x0259),  # the schwa, a common letter of Azerbaijani
     ("Greek", 0x0386, 0x03CE),
     ("Cyrillic", 0x0410, 0x044F),
     ("extended Cyrillic", 0x0400, 0x04FF),
@@ -136,24 +137,4 @@ SCRIPT_COSTS = {
     "other, 3 bytes": 267,
     "rare Hangul": 267,
     "other, 4 bytes": 399,
-}
-
-# What a letter costs on top of that in random order. `python -m benchmarks.unusual_text --fit-order` prints these.
-RANDOM_ORDER_COSTS = {
-    "Khmer": 30,
-    "shared Han": 30,
-    "simplified Han": 30,
-    "Hangul": 32,
-    "Myanmar": 35,
-    "Gurmukhi, Sinhala": 35,
-    "Thai": 36,
-    "Arabic": 39,
-    "Cyrillic": 41,
-    "other Indic": 44,
-    "Greek": 46,
-    "kana": 46,
-    "Devanagari, Bengali": 46,
-    "Georgian": 52,
-    "Armenian, Hebrew": 56,
-    "Latin": 57,
 }
