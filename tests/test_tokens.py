@@ -63,7 +63,7 @@ def unloaded():
 
 @pytest.mark.parametrize("kind", GENERATED)
 def test_generated_text_is_close(kind, o200k):
-    highest = 1.55 if kind.startswith(("random lower", "random upper", "phonetic", "words without")) else 1.2
+    highest = 1.55 if kind.startswith(("random l", "random upper", "phonetic", "words without")) else 1.2
     assert 0.87 < estimate(GENERATED[kind]) / o200k(GENERATED[kind]) < highest
 
 

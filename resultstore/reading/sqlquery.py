@@ -9,13 +9,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from ..errors import InvalidInput, LimitExceeded
 from ..storage import Blob
 from ..tables.columns import Column
-from ..tables.opening import open_table
-from ..tables.table import Table, listed, quoted
+from ..tables.opening import open_tables, other_readings
+from ..tables.table import ALL_ROWS, RESULT, Table, listed, quoted
 from ..text import count
 from .pages import END, fit, next_call, shortened
 from .sqlslips import ADDING, compared_texts, doubts, is_added
@@ -24,6 +24,7 @@ MAX_SECONDS = 5.0  # of CPU time, so that a busy machine does not fail a fair qu
 
 _KILL_SECONDS = 20  # of elapsed time, for a worker that cannot stop by itself
 _MARSHAL_VERSION = 2  # later ones look for repeated objects, which takes longer than writing them
+_MOST_TABLES_LISTED = 8  # the others' names follow from these
 _WORKER = Path(__file__).with_name("sqlworker.py")
 _TOKEN = re.compile(
     r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/"""
@@ -34,34 +35,74 @@ _BEFORE_ALL_COLUMNS = ("select", "distinct", "all", ",", ".")
 _CELL_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
+class _Loaded(NamedTuple):
+    """What a query can reach of one table."""
+
+    name: str
+    table: Table
+    columns: list[Column]
+    batches: list[bytes]
+    """Their cells, which are packed until each column's type is known."""
+
+
 def read_sql(blob: Blob, sql: str, skip: int, room: int) -> str:
     tokens = [token for token in _TOKEN.findall(sql) if not token.startswith(("--", "/*"))]
     words = [_unquoted(token).lower() for token in tokens]
     if words[:1] not in (["select"], ["with"], ["values"]):
         raise InvalidInput("sql takes one SELECT from the table result. For its columns: select * from result limit 1")
-    table = open_table(blob)
-    columns, batches = _read_columns(table, tokens, words)
-    notes = _settle(table, columns, words)
+    tables = open_tables(blob)
+    loaded = [_load(name, table, tokens, words) for name, table in _named_tables(tables, words).items()]
+    column_notes = [note for each in loaded for note in _settle(each, words)]
+
     job = {"sql": _with_strict_names(sql), "skip": skip, "room": room, "seconds": MAX_SECONDS}
-    outcome = _run(job | _statements(table, columns), _values(columns, batches))
+    outcome = _run(job | {"tables": list(map(_statements, loaded))}, chain.from_iterable(map(_values, loaded)))
     if "error" in outcome:
-        raise _explained(outcome["error"], table, tokens, room)
+        raise _explained(outcome["error"], tables | {each.name: each.table for each in loaded}, tokens, room)
     if skip and skip >= outcome["count"]:
         raise InvalidInput(f"With sql, offset counts rows of the answer, which has only {outcome['count']}.")
 
-    notes = [*doubts(outcome["rows"], columns, words), *notes, *table.notes]
-    note = shortened(" ".join(notes), room // 2)
-    rows = outcome["rows"]
+    columns = [column for each in loaded for column in each.columns]
+    notes = [*doubts(outcome["rows"], columns, words), *column_notes, *_notes_on_tables(loaded)]
+    if len(tables) > 1:
+        notes.insert(0, f"It holds {len(tables)} tables: {_tables_listed(tables, room // 4)}.")
     if not ADDING.isdisjoint(words):
-        rows = [list(map(_without_drift, row)) for row in rows]
-    lines = _lines(outcome["titles"], rows, room - len(note.encode()))
+        outcome["rows"] = [list(map(_without_drift, row)) for row in outcome["rows"]]
+    return _page(blob.handle, sql, outcome, shortened(" ".join(notes), room // 2), skip, room)
+
+
+def _page(handle: str, sql: str, outcome: dict[str, Any], note: str, skip: int, room: int) -> str:
+    total = outcome["count"]
+    lines = _lines(outcome["titles"], outcome["rows"], room - len(note.encode()))
     stop = skip + len(lines) - 1
-    shown = count(outcome["count"], "row")
-    if skip or stop < outcome["count"]:
-        shown = f"rows {skip + 1}-{stop} of {'' if outcome['is_counted'] else 'over '}{outcome['count']:,}"
-    header = f"{blob.handle}: {shown}, from a table of {outcome['table_rows']:,}. {note}".rstrip()
-    footer = END if stop >= outcome["count"] else next_call(handle=blob.handle, sql=sql, offset=stop)
+    shown = count(total, "row")
+    if skip or stop < total:
+        shown = f"rows {skip + 1}-{stop} of {'' if outcome['is_counted'] else 'over '}{total:,}"
+    sizes = outcome["table_rows"]
+    source = f"a table of {sizes[0]:,}" if len(sizes) == 1 else f"{len(sizes)} tables of {sum(sizes):,} in all"
+    header = f"{handle}: {shown}, from {source}. {note}".rstrip()
+    footer = END if stop >= total else next_call(handle=handle, sql=sql, offset=stop)
     return "\n".join([header, *lines, footer])
+
+
+def _named_tables(tables: dict[str, Table], words: list[str]) -> dict[str, Table]:
+    if any(word.startswith(ALL_ROWS) for word in words):
+        tables = tables | other_readings(tables)
+    return {name: table for name, table in tables.items() if name in words} or {RESULT: tables[RESULT]}
+
+
+def _notes_on_tables(loaded: list[_Loaded]) -> Iterator[str]:
+    for each in loaded:
+        if len(loaded) > 1 and each.table.notes:
+            yield f"In {each.name}:"
+        for note in each.table.notes:
+            yield note.replace(ALL_ROWS, each.name.replace(RESULT, ALL_ROWS))
+
+
+def _tables_listed(tables: dict[str, Table], room: int) -> str:
+    shown = list(tables.items())[:_MOST_TABLES_LISTED]
+    entries = [f"{name}({listed(table.names, room // len(shown))})" for name, table in shown]
+    more = ", and so on" if len(tables) > len(shown) else ""
+    return ", ".join(entries) + more
 
 
 def _unquoted(token: str) -> str:
@@ -81,13 +122,12 @@ def _with_strict_names(sql: str) -> str:
     return _TOKEN.sub(strict, sql.encode(errors="replace").decode())
 
 
-def _read_columns(table: Table, tokens: list[str], words: list[str]) -> tuple[list[Column], list[bytes]]:
-    """Only those that the query can reach, and their cells, which are packed until each column's type is known."""
+def _load(name: str, table: Table, tokens: list[str], words: list[str]) -> _Loaded:
     reaches_all = "natural" in words or any(
         word == "*" and before in _BEFORE_ALL_COLUMNS for before, word in pairwise(words)
     )
     named = {word.strip("'") for word in words}  # SQLite also takes result.'name'
-    numbers = [n for n, name in enumerate(table.names) if reaches_all or name.lower() in named]
+    numbers = [n for n, title in enumerate(table.names) if reaches_all or title.lower() in named]
     numbers = numbers or [0]  # count(*) names no column, but needs the rows
     columns = [Column(table.names[n], compared_texts(table.names[n], tokens, words)) for n in numbers]
     batches = []
@@ -95,14 +135,14 @@ def _read_columns(table: Table, tokens: list[str], words: list[str]) -> tuple[li
         for column, cells in zip(columns, batch, strict=True):
             column.observe(cells)
         batches.append(marshal.dumps(batch, _MARSHAL_VERSION))
-    return columns, batches
+    return _Loaded(name, table, columns, batches)
 
 
-def _settle(table: Table, columns: list[Column], words: list[str]) -> list[str]:
+def _settle(loaded: _Loaded, words: list[str]) -> list[str]:
     """Fixes how each column is read. Returns the notes on those that the query names."""
     notes = []
-    for column in columns:
-        about = list(column.settle(table.decimal_mark))
+    for column in loaded.columns:
+        about = list(column.settle(loaded.table.decimal_mark))
         if is_added(column, words) and column.examples and not column.is_numeric:
             reason = " ".join(about) or f"{quoted(column.name)} is text, such as {column.examples[0][:30]!r}."
             raise InvalidInput(f"{reason} Filter or clean it, and add up cast(... as real).")
@@ -111,24 +151,23 @@ def _settle(table: Table, columns: list[Column], words: list[str]) -> list[str]:
     return notes
 
 
-def _statements(table: Table, columns: list[Column]) -> dict[str, str]:
-    types = {column.name: column.sql_type for column in columns}
-    declared = ", ".join(f"{_backquoted(name)} {types.get(name, 'text')}" for name in table.names)
-    loaded = ", ".join(_backquoted(column.name) for column in columns)
-    return {
-        "create": f"create table result({declared})",
-        "insert": f"insert into result({loaded}) values ({', '.join('?' * len(columns))})",
-    }
+def _statements(loaded: _Loaded) -> tuple[str, str]:
+    """One that creates the table, and the start of one that inserts rows."""
+    types = {column.name: column.sql_type for column in loaded.columns}
+    declared = ", ".join(f"{_backquoted(name)} {types.get(name, 'text')}" for name in loaded.table.names)
+    filled = ", ".join(map(_backquoted, types))
+    return f"create table {loaded.name}({declared})", f"insert into {loaded.name}({filled}) values"
 
 
-def _values(columns: list[Column], batches: list[bytes]) -> Iterator[list[list[Any]]]:
-    """Each batch is let go of once the worker has it."""
-    while batches:
-        batch = marshal.loads(batches.pop(0))
-        yield [column.values(cells) for column, cells in zip(columns, batch, strict=True)]
+def _values(loaded: _Loaded) -> Iterator[list[list[Any]] | None]:
+    """Each batch is let go of once the worker has it. None ends the table."""
+    while loaded.batches:
+        batch = marshal.loads(loaded.batches.pop(0))
+        yield [column.values(cells) for column, cells in zip(loaded.columns, batch, strict=True)]
+    yield None
 
 
-def _run(job: dict[str, Any], batches: Iterable[list[list[Any]]]) -> dict[str, Any]:
+def _run(job: dict[str, Any], batches: Iterable[list[list[Any]] | None]) -> dict[str, Any]:
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     try:
         worker = subprocess.Popen([sys.executable, "-I", "-S", _WORKER], **pipes)
@@ -138,7 +177,7 @@ def _run(job: dict[str, Any], batches: Iterable[list[list[Any]]]) -> dict[str, A
         assert worker.stdin
         try:
             with contextlib.suppress(BrokenPipeError):  # it has stopped early, and says why
-                for message in chain([job], batches, [None]):
+                for message in chain([job], batches):
                     _send(worker.stdin, message)
             output, _ = worker.communicate(timeout=_KILL_SECONDS)
         except subprocess.TimeoutExpired:
@@ -155,7 +194,7 @@ def _send(pipe: IO[bytes], value: Any) -> None:
     pipe.write(len(data).to_bytes(8) + data)
 
 
-def _explained(error: str, table: Table, tokens: list[str], room: int) -> Exception:
+def _explained(error: str, tables: dict[str, Table], tokens: list[str], room: int) -> Exception:
     if error == "interrupted":
         return LimitExceeded(f"The query takes over {MAX_SECONDS:g} s. Filter sooner, or join less.")
     if error == "out of memory" or "too big" in error:
@@ -167,8 +206,12 @@ def _explained(error: str, table: Table, tokens: list[str], room: int) -> Except
     hint = ""
     if f'"{error.removeprefix("no such column: ")}"' in tokens:
         hint = " Text takes 'single quotes'."
-    columns = listed(table.names, room - 200)
-    return InvalidInput(f"SQLite: {error[:150].rstrip('.')}.{hint} The table is result, with columns {columns}.")
+    room -= 200  # for the error and the words around it
+    if len(tables) > 1:
+        hint += f" The tables are {_tables_listed(tables, room // 2)}."
+    else:
+        hint += f" The table is result, with columns {listed(tables[RESULT].names, room)}."
+    return InvalidInput(f"SQLite: {error[:150].rstrip('.')}.{hint}")
 
 
 def _lines(titles: list[str], rows: Iterable[list[Any]], room: int) -> list[str]:

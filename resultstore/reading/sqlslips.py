@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from ..tables.columns import Column, is_number
+from ..tables.columns import Column
+from ..tables.numbers import is_number
 from ..tables.table import quoted
 
 ADDING = frozenset(["sum", "total", "avg", "median"])

@@ -3,7 +3,8 @@
 SQLite's limit on memory holds for a whole process, and one long function call cannot be interrupted. So only a process
 can be bounded in both. It imports little, to start quickly.
 
-Standard input has marshalled values: the job, batches of columns, then None. Standard output gets the outcome.
+Standard input has marshalled values: the job, and for each table its batches of columns, then None.
+Standard output gets the outcome.
 """
 
 import marshal
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 MEMORY_BYTES = 256 << 20
 _COUNTED_ROWS = 100_000  # past the page, to say how long the answer is
 _MOST_FOR_MEDIAN = 3_000_000  # they are held outside SQLite's limit
+_MOST_PARAMETERS = 999  # of one statement, in the oldest SQLite
 _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 
 
@@ -27,13 +29,22 @@ def receive() -> "Any":
 
 
 def load(database: sqlite3.Connection, create: str, insert: str) -> int:
-    database.execute(f"pragma hard_heap_limit = {MEMORY_BYTES}")
-    database.execute("pragma temp_store = memory")
+    """Returns the number of rows."""
     database.execute(create)
+    count = 0
     while (columns := receive()) is not None:
-        database.executemany(insert, zip(*columns, strict=True))
+        # One statement for many rows is twice as quick as one for each.
+        row = f"({', '.join('?' * len(columns))})"
+        step = max(_MOST_PARAMETERS // len(columns), 1)
+        for start in range(0, len(columns[0]), step):
+            rows = min(step, len(columns[0]) - start)
+            values = [None] * (rows * len(columns))
+            for number, cells in enumerate(columns):
+                values[number :: len(columns)] = cells[start : start + step]
+            database.execute(f"{insert} {', '.join([row] * rows)}", values)
+            count += rows
     database.commit()
-    return database.total_changes
+    return count
 
 
 def restrict(database: sqlite3.Connection, seconds: float) -> None:
@@ -107,7 +118,9 @@ def main() -> None:
     if not job["sql"].isascii():  # it is much slower
         fold_case_in_like(database)
     try:
-        table_rows = load(database, job["create"], job["insert"])
+        database.execute(f"pragma hard_heap_limit = {MEMORY_BYTES}")
+        database.execute("pragma temp_store = memory")
+        table_rows = [load(database, create, insert) for create, insert in job["tables"]]
         restrict(database, job["seconds"])
         outcome = query(database, job["sql"], job["skip"], job["room"]) | {"table_rows": table_rows}
     except MemoryError:

@@ -5,12 +5,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from .numbers import DECIMAL_MARKS, MISSING, MOST_DIGITS, UNITS, fitting_marks, is_number, value_of
 from .table import Cells, quoted
 
-_MISSING = frozenset(["", "-", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none", "nil", "\\n"])
-_UNIT = r"(?:[$€£¥₹%]|US\$|R\$|USD|EUR|GBP|CHF)"
-_UNITS = re.compile(_UNIT)
-_GAPS = " '’\u00a0\u202f"  # between thousands
 _LARGEST_INTEGER = 2**63 - 1  # SQLite's. A longer number is an id, and only text keeps all its digits
 _PLAIN = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?\n)*+")
 _PHONE = re.compile(r"\+[\d ]{8,}")
@@ -18,33 +15,8 @@ _IP_ADDRESS = re.compile(r"[1-9]\d{0,2}(?:\.[12]\d\d){3}")  # these would pass f
 _LOCAL_DATE = re.compile(
     r"\d\d?[./-]\d\d?[./-]\d\d(?:\d\d)?\b|\d{4}/\d\d?/|\d\d?[ -]\w{3,9}[ -]\d{2,4}|\w{3,9} \d\d?, \d{4}"
 )
-_DIGITS = re.compile(r"[\d.,]+(?:[eE][+-]?\d+)?")
-_WITHOUT_GAPS = str.maketrans("", "", _GAPS)
 _CODE_TITLE = re.compile(r"(?i)version|release|(?:^|[\W_])(?:code|id|sku|section)$")  # 3.10 is not 3.1
 _LARGEST_EXACT_FLOAT = 10**15
-
-
-def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
-    """Leading zeros make an id, so they do not match."""
-    whole = rf"0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:[{thousands}{_GAPS}][0-9]{{2,3}})*[{thousands}{_GAPS}][0-9]{{3}}"
-    fraction = rf"(?:{whole})?[{mark}][0-9]+"
-    digits = rf"(?:{fraction}(?:[eE][+-]?[0-9]{{1,3}})?|(?:{whole})(?:[eE][+-][0-9]{{1,3}})?)"  # 12e345 is a hash
-    amount = rf"(?:{_UNIT}\s?)?[-−+]?{digits}(?:\s?{_UNIT})?"
-    return re.compile(rf"[-−+]?{amount}|{amount}-|(?:{_UNIT}\s?)?\({amount}\)")
-
-
-_NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}  # by decimal mark
-
-
-def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in _NUMBERS.values())
-
-
-def evident_mark(cells: Iterable[str]) -> str:
-    """The decimal mark, if some of these numbers show it and none contradicts it."""
-    readings = [[mark for mark, pattern in _NUMBERS.items() if pattern.fullmatch(cell.strip())] for cell in cells]
-    marks = {fitting[0] for fitting in readings if len(fitting) == 1}
-    return marks.pop() if len(marks) == 1 else ""
 
 
 class Column:
@@ -57,7 +29,7 @@ class Column:
         self.unseen = set(sought)
         self.has_nulls = False
         self.examples: list[Any] = []
-        self.marks = set(_NUMBERS)
+        self.marks = set(DECIMAL_MARKS)
         """The decimal marks under which every cell so far is a number."""
         self._units: set[str] = set()
         self._has_numbers = False
@@ -111,7 +83,8 @@ class Column:
         self._has_fractions = self._has_fractions or "." in joined
         if _PLAIN.fullmatch(joined) and joined.count("\n") == len(texts):  # most columns: one quick test for all cells
             self._has_numbers = True
-            texts = {text for text in texts if "." in text} if "," in self.marks else set()
+            # A fraction shows which decimal mark it is, or that this is a column of versions.
+            texts = {text for text in texts if "." in text} if "," in self.marks and "." in joined else set()
         else:
             self._is_plain = self._is_plain and not texts
         for text in sorted(texts):
@@ -120,10 +93,11 @@ class Column:
                 break
 
     def _observe_text(self, text: str) -> None:
-        if text.lower() in _MISSING:
+        if text.lower() in MISSING:
             return
-        fitting = {mark for mark, pattern in _NUMBERS.items() if pattern.fullmatch(text)}
-        is_id = _PHONE.fullmatch(text) or (text.isdecimal() and (len(text) > 19 or int(text) > _LARGEST_INTEGER))
+        fitting = fitting_marks(text)
+        is_too_long = text.isdecimal() and (len(text) > MOST_DIGITS or int(text) > _LARGEST_INTEGER)
+        is_id = is_too_long or _PHONE.fullmatch(text)
         is_code = "." in text and _CODE_TITLE.search(self.name)
         if is_id or is_code or not fitting & self.marks:
             self._has_numbers = self._has_numbers or bool(fitting)
@@ -135,7 +109,7 @@ class Column:
             self._has_fractions = True
             self._with_comma = text
         self._has_long_numbers = self._has_long_numbers or (text.isdecimal() and int(text) >= _LARGEST_EXACT_FLOAT)
-        self._units.update(_UNITS.findall(text))
+        self._units.update(UNITS.findall(text))
         if len(fitting) == 2 and ("," in text or "." in text):
             self._either_way = text
 
@@ -173,13 +147,9 @@ class Column:
         return [self._number(cell.strip()) if type(cell) is str else cell for cell in cells]
 
     def _number(self, text: str) -> int | float | None:
-        if text.lower() in _MISSING:
+        if text.lower() in MISSING:
             return None
-        digits = _DIGITS.findall(text.translate(_WITHOUT_GAPS))[0]
-        digits = digits.replace(",", "") if "." in self.marks else digits.replace(".", "").replace(",", ".")
-        value = int(digits) if digits.isdecimal() and len(digits) < 20 else float(digits)
-        is_negative = re.search(r"(?<![eE])[-−(]", text)
-        return -value if is_negative else value
+        return value_of(text, "." if "." in self.marks else ",")
 
 
 def _as_text(cell: Any) -> Any:

@@ -12,7 +12,7 @@ from msgspec import Raw
 
 from ..errors import InvalidInput
 from ..storage import Blob
-from .columns import is_number
+from .headers import header_evidence
 from .table import BATCH_ROWS, Cells, Table, batched, unique_names
 
 MOST_COLUMNS = 1000
@@ -179,9 +179,12 @@ def json_table(value: list[Raw] | dict[str, Raw], *, sample: bool = False, least
     if signs:
         notes.append(f"Beside them, perhaps as there are more pages: {', '.join(signs)[:100]}.")
     rows = value
-    if not titles and isinstance(rows, list) and _starts_with_header(rows):
+    evidence = _evidence_of_header(rows) if isinstance(rows, list) and not titles else -1
+    if evidence > 0 and isinstance(rows, list):
         titles = unique_names(_decode(rows.pop(0)))
         notes.append("The first row is taken as the header.")
+    elif evidence == 0:
+        notes.append("The first row is taken as data. If it is a header, add: where rowid > 1.")
 
     def batches() -> Iterator[list[Any]]:
         if isinstance(rows, list):
@@ -272,9 +275,11 @@ def _titles(envelope: dict[str, Raw]) -> list[str]:
     return []
 
 
-def _starts_with_header(rows: list[Raw]) -> bool:
-    if len(rows) < 2 or opener(rows[0]) != b"[" or opener(rows[1]) != b"[":
-        return False
-    first, second = _decode(rows[0]), _decode(rows[1])
-    is_titles = all(isinstance(cell, str) and not is_number(cell) for cell in first)
-    return is_titles and any(is_number(str(cell)) for cell in second)
+def _evidence_of_header(rows: list[Raw]) -> int:
+    """Below 0 unless the rows are arrays, and the first holds only text."""
+    if len(rows) < 2 or any(opener(row) != b"[" for row in rows[:_SAMPLE_ROWS]):
+        return -1
+    first, *below = map(_decode, rows[:_SAMPLE_ROWS])
+    if not first or not all(isinstance(cell, str) for cell in first):
+        return -1
+    return header_evidence(first, [list(map(str, row)) for row in below])

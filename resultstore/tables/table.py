@@ -8,8 +8,13 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-BATCH_ROWS = 1000
+BATCH_ROWS = 1000  # enough to spread Python's cost for each batch, and few enough to stay in the processor's cache
 
+# The names of tables in a query.
+RESULT = "result"
+ALL_ROWS = "all_rows"
+
+Row = list[str]
 Cells = Sequence[Any]
 """One column of a batch of rows: text, numbers, booleans, None, and for JSON also lists and dicts."""
 

@@ -1,9 +1,14 @@
 """A report's rows of totals and remarks, which would be counted as data."""
 
+import math
 import re
+from collections import deque
 from collections.abc import Sequence
+from itertools import chain
+from operator import itemgetter
 
-from .columns import is_number
+from .numbers import fitting_marks, is_number, value_of
+from .table import Row
 
 _WORD = (
     r"(?:grand |sub[- ]?|sous-)?(?:totals?|totale|totaal)"
@@ -12,10 +17,11 @@ _WORD = (
 _LABEL = re.compile(rf"(?i)(?:{_WORD})\s?:?")
 _IN_LABEL = re.compile(rf"(?i)(?:{_WORD})(?:\W.*)?|.*\W(?:{_WORD})\W*")  # "Total North", "North Total"
 _STEMS = ("tota", "sum", "gesamt", "итого", "计", "計")  # a quick test for a whole batch of rows
-_LABEL_COLUMNS = 3
+_LABEL_COLUMNS = 3  # a label stands in one of the first columns
 _LONGEST_LABEL = 40
-
-Row = list[str]
+_LARGEST_GROUP = 10_000  # rows that are kept to check a subtotal; one over more is only pointed out
+_ROUNDING = 0.011  # a cent
+_first_cells = itemgetter(slice(_LABEL_COLUMNS))
 
 
 def footer_start(rows: Sequence[Row], width: int) -> int:
@@ -32,12 +38,51 @@ def footer_start(rows: Sequence[Row], width: int) -> int:
     return start
 
 
-def labelled_totals(rows: Sequence[Row]) -> list[Row]:
-    """Among the data, these may be subtotals or a company called Total, so they are only pointed out."""
-    labels = "\n".join([cell for row in rows for cell in row[:_LABEL_COLUMNS]]).lower()
-    if not any(stem in labels for stem in _STEMS):
-        return []
-    return [row for row in rows if any(map(_is_label, row[:_LABEL_COLUMNS]))]
+class Subtotals:
+    """A label alone proves nothing, since a company may be called Total. Its figure must also be the sum."""
+
+    def __init__(self, decimal_mark: str) -> None:
+        self.proven: list[Row] = []
+        self.doubtful: list[Row] = []
+        self._mark = decimal_mark
+        self._group: deque[Row] = deque(maxlen=_LARGEST_GROUP)
+
+    def without(self, rows: list[Row]) -> list[Row]:
+        """Show it all rows in order. Returns those that are not proven to be subtotals."""
+        labels = "\n".join(chain.from_iterable(map(_first_cells, rows))).lower()
+        if not any(stem in labels for stem in _STEMS):
+            self._group += rows
+            return rows
+        data = []
+        for row in rows:
+            if not any(map(_is_label, _first_cells(row))):
+                self._group.append(row)
+                data.append(row)
+                continue
+            if self._adds_up(row, self._group):
+                self.proven.append(row)
+            else:
+                self.doubtful.append(row)
+                data.append(row)
+            self._group.clear()
+        return data
+
+    def _adds_up(self, total: Row, group: Sequence[Row]) -> bool:
+        """One figure is proof, as others may be averages. Over a single row all must agree, or a year would do."""
+        figures = {column: self._value(cell) for column, cell in enumerate(total)}
+        sums = [
+            math.isclose(figure, sum(self._value(row[column]) for row in group if len(row) > column), abs_tol=_ROUNDING)
+            for column, figure in figures.items()
+            if figure
+        ]
+        if len(group) > 1:
+            return any(sums)
+        return bool(sums) and all(sums)
+
+    def _value(self, cell: str) -> float:
+        number = cell.strip("* \t")
+        is_figure = len(number) <= _LONGEST_LABEL and self._mark in fitting_marks(number)
+        return value_of(number, self._mark) if is_figure else 0
 
 
 def is_bare_total(last: Row, others: Sequence[Row]) -> bool:

@@ -38,6 +38,12 @@ SAVED_AS = {
     "lists as columns": json.dumps({"unit": "kg", "daily": {key: [row[key] for row in SALES] for key in SALES[0]}}),
     "short rule": "".join(f"|{line.replace(',', '|')}|\n" for line in [HEADER, ":-,-,-:,-:", *BODY.split()]),
     "trailing delimiter": CSV.replace("\n", ",\n"),
+    "blank lines between groups": CSV.replace("\n10115", "\n\n10115"),
+    "a blank line after each": CSV.replace("\n", "\r\r\n"),
+    "a blank line under the header": f"{HEADER}\n\n{BODY}",
+    "preamble": f"Account,Ana\nPeriod,March\nOwner,Sales\n\n{CSV}",
+    "subtotals": CSV.replace("\n02134,Nörth,30", "\n,Subtotal,1209,1234.6\n02134,Nörth,30") + ",Nörth total,30,0.2\n",
+    "joined files with a gap": CSV.replace("10115", f"\n{HEADER}\n10115"),
     "joined files": CSV.replace("10115", HEADER + "\n10115"),
     "markdown": "".join(f"| {line.replace(',', ' | ')} |\n" for line in [HEADER, "---,---,---,---", *BODY.split()]),
 }
@@ -106,6 +112,91 @@ def test_an_index_without_a_title(desk):
     assert rows(desk, ",units\n0,5\n1,7\n", "select sum(units), max(column1) from result") == [["12", "1"]]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Ann,ann@example.org\nBob,bob@example.org\nCy,cy@example.org\n",
+        "Ann,open\nBob,closed\nCy,open\n",
+        "AC-1;Rome\nAC-22;Oslo\nAC-3;Bern\n",
+        "Ann\t2020\nBob\t1999\nCy\t2021\n",
+        "src/a.py\nsrc/b.py\ntests/c.py\n",
+        "name,type\ntype,text\nsize,number\nowner,text\n",
+        "person,town\nAnn,Rome\nBob,Oslo\nCy,Bern\n",
+        '[["name", "city"], ["Ann", "Rome"], ["Bob", "Oslo"], ["Cy", "Bern"]]',
+        "| Size | 1 | 2 |\n|---|---|---|\n| a | 3 | 4 |\n| b | 5 | 6 |\n| c | 7 | 8 |\n",
+    ],
+)
+def test_the_rows_below_show_whether_the_first_is_a_header(desk, content):
+    assert rows(desk, content, "select count(*) from result") == [["3"]]
+
+
+def test_a_first_line_that_could_be_either_is_pointed_out_with_the_other_reading(desk):
+    content = "Ann,Rome\nBob,Oslo\nCy,Bern\n"
+    answer = desk.ask(handle=desk.put(content), sql="select count(*) from result")
+    assert "'Ann Rome', is taken as the header. If it is data, select from all_rows" in answer
+    assert rows(desk, content, "select column1 from all_rows") == [["Ann"], ["Bob"], ["Cy"]]
+
+
+STOCK = "item,units\nBolt,5\nNut,7\n"
+PRICES = "part,price\nBolt,2\nNut,3\nGear,10\n"
+
+
+def markdown(csv):
+    header, *body = csv.split()
+    return "".join(f"| {line.replace(',', ' | ')} |\n" for line in [header, "---,---", *body])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{STOCK}\n{PRICES}",
+        f"{STOCK}{PRICES}",
+        STOCK.replace("\n", "\n\n", 1) + f"\n{PRICES}",
+        f'Bolts of 5"\n{STOCK}\n{PRICES}',
+        f"Stock,\n{STOCK},\nPrices,\n{PRICES}".replace("\n", "\r\n"),
+        f"Stock\n\n{STOCK}Total,12\n\nPrices 2024\n\n{PRICES}",
+        f"==> stock.csv <==\n{STOCK}\n==> prices.csv <==\n{PRICES.replace(',', ';')}",
+        f"# Report\n\nIn stock, as of today:\n\n{markdown(STOCK)}\n## Prices\n\n{markdown(PRICES)}\nThat is all.\n",
+        f"{STOCK}\npart,price,maker\nBolt,2,A\nNut,3,B\nGear,10,C\n",
+    ],
+)
+def test_two_tables_in_one_result_stay_apart(desk, content):
+    answer = desk.ask(handle=desk.put(content), sql="select count(*) from result")
+    assert "It holds 2 tables: result(item, units), result2(part, price" in answer
+    assert rows(desk, content, "select count(*), sum(units) from result") == [["2", "12"]]
+    assert rows(desk, content, "select sum(units * price) from result join result2 on item = part") == [["31"]]
+    assert "result2(part, price" in desk.ask(handle=desk.put(content), sql="select price from result")
+
+
+def test_tables_with_one_header_under_two_titles_stay_apart(desk):
+    content = f"January\n{STOCK}\nFebruary\n{STOCK}Gear,1\n"
+    assert rows(desk, content, "select sum(units) from result2") == [["13"]]
+    assert "'February'" in desk.ask(handle=desk.put(content), sql="select 1 from result2")
+
+
+def test_one_table_among_prose(desk):
+    content = "Some words, and more.\n\n" * 30 + markdown(STOCK) + "\nThe end.\n"
+    assert rows(desk, content, "select sum(units) from result") == [["12"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "count", "line"),
+    [
+        ("name,city\nAnn,Rome\nBob,Oslo\n\nPet,Kind\nRex,Dog\n", 4, "'Pet Kind'"),
+        ("name,score\nAnn,1\nBob,pending\nCy,2\n", 3, "'Bob pending'"),
+    ],
+)
+def test_what_may_be_a_second_header_is_pointed_out(desk, content, count, line):
+    answer = desk.ask(handle=desk.put(content), sql="select count(*) from result")
+    assert f"perhaps the header of another table: {line}" in answer
+    assert f"\n{count}\n" in answer
+
+
+def test_a_blank_line_inside_a_cell_parts_nothing(desk):
+    content = 'id,text\n1,"Dear all,\n\nitem,units\nBolt,5\n"\n2,bye\n'
+    assert rows(desk, content, "select count(*) from result") == [["2"]]
+
+
 def test_cells_with_quotes_and_line_breaks(desk):
     assert rows(desk, 'a,a,\n"x\n""y""",2,3\n', "select a, a_2, column3 from result") == [['x\\n"y"', "2", "3"]]
     assert rows(desk, 'a\tb\n"x\t1\n"y" z\t2\n', "select * from result") == [['"x', "1"], ['"y" z', "2"]]
@@ -138,7 +229,7 @@ def test_cells_with_quotes_and_line_breaks(desk):
         ("", "select 1", "Error: sql needs"),
         (("k,v\n" + "a,1\n" * 999 + "ö,2\n").encode("cp1252"), "select max(k) from result", "not all UTF-8"),
         ("k,v\nTotal,3\n" + "a,1\n" * 9, "select sum(v) from result", "totals to filter out: 'Total 3'"),
-        ("k,v\na,1\nNorth total,1\nb,2\n", "select sum(v) from result", "totals to filter out: 'North total 1'"),
+        ("k,v\na,1\nNorth total,7\nb,2\n", "select sum(v) from result", "totals to filter out: 'North total 7'"),
         ('[{"ids": "1,2"}]', "select ids from result", "1,2 is read as 1.2"),
         ("k,v\na,1\nb,2\n,3\n", "select sum(v) from result", "totals to filter out: '3'"),
         ('{"meta": {"total": 39}, "items": [{"a": "one of many"}]}', "select count(*) from result", "pages: total 39"),

@@ -9,6 +9,7 @@ from ...errors import InvalidInput
 from ...storage import Blob
 from ...tables.delimited import delimited_table
 from ...tables.records import is_json_lines, json_lines_table
+from ...tables.rows import Span
 from ...tables.table import Table
 from .columns import columns_line, with_columns
 from .excerpt import Line, Preview, excerpt, line_around, numbered, size, spread
@@ -61,7 +62,7 @@ def _table_kind(blob: Blob, head: bytes) -> tuple[str, Table | None]:
             return "JSON Lines", json_lines_table(lambda: [first_lines])
         except InvalidInput:
             return "JSON Lines", None
-    table = delimited_table(blob)
+    table = delimited_table(Span.whole(blob))
     if table is None or not table.is_surely_a_table:
         return "", None
     # Only the start is parsed, so rows are counted as lines, and only where the start has a row on each.
