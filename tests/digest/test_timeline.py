@@ -45,7 +45,7 @@ def test_changes_are_shown_before_any_look(tmp_path):
         history += turn(source(f"m{n}"), "sh", command=f"sed -n '{n + 200},{n + 400}p' lib/m{n}.py")
         history += edit(f"lib/m{n}.py", n)
     history += turn("remote: counting objects\n" * 30 + "main -> main", "sh", command="git push origin main")
-    digest = crowded_digest(tmp_path, history, window=4000)
+    digest = crowded_digest(tmp_path, history, window=3000)
     timeline = digest.partition("## In play")[0]
     assert timeline.count(" amend(lib/m") == 12
     assert "sh(git push origin main)" in timeline
