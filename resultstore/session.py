@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, overload
 
 from . import budget, traces
-from .calling import LangChainRequests, OwnTools, are_langchain, in_thread, own_call, wrap_model
+from .calling import LangChainRequests, OwnTools, are_langchain, wrap_model
 from .compaction import COMPACT_ANSWER, COMPACT_TOOL
 from .engine import CompactNow, Engine, Request
 from .engine.request import as_list
@@ -16,7 +16,8 @@ from .errors import InvalidInput
 from .events import Event, Events
 from .formats import Format, cache_use, check_format, input_tokens
 from .formats.overflow import read_overflow
-from .formats.tools import write_result, write_tool
+from .formats.tools import ToolCall, function_call, write_result, write_tool
+from .loops import in_thread
 from .policy import Policy
 from .reading import TOOLS, Reader
 from .storage import Store, decode
@@ -227,11 +228,11 @@ class Session:
 
     def answer(self, call: object) -> dict[str, Any] | None:
         """The result for a call of one of the model's tools, in the call's own format. None for anything else."""
-        own = own_call(call, self._tools)
+        own = self._own_call(call)
         return write_result(own, self.call_tool(own.name, own.arguments)) if own else None
 
     async def aanswer(self, call: object) -> dict[str, Any] | None:
-        own = own_call(call, self._tools)
+        own = self._own_call(call)
         return write_result(own, await self.acall_tool(own.name, own.arguments)) if own else None
 
     def get(self, handle: str) -> str | bytes:
@@ -246,6 +247,10 @@ class Session:
         self._reader.forget()
         self._engine.forget()
         self._langchain = None
+
+    def _own_call(self, item: object) -> ToolCall | None:
+        call = function_call(item)
+        return call if call and call.name in self._tools and not call.namespace else None
 
     def _prepare(self, request: Request, format: Format | None) -> list[Any]:
         check_format(format)  # a message tells its own, so that is all there is to do with it

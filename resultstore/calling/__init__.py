@@ -2,7 +2,6 @@
 
 from ..formats.asking import Answer, Call, CannotAsk, Question
 from ..loops import in_thread
-from .answers import own_call
 from .drivers import AsyncDriver, Driver
 from .exchange import END, Adapter, Exchange
 from .langchain import LangChainRequests, are_langchain
@@ -22,6 +21,5 @@ __all__ = [
     "Question",
     "are_langchain",
     "in_thread",
-    "own_call",
     "wrap_model",
 ]

@@ -2,7 +2,6 @@
 
 from .compactor import Compactor, Summarize
 from .job import AgentNotes, DoesNotFit, Job, Outcome
-from .overflow import overflow
 from .record import Record, RecordName, Stubs, pack, unpack
 from .slot import Slot
 from .tool import COMPACT_ANSWER, COMPACT_TOOL, requested_focus
@@ -20,7 +19,6 @@ __all__ = [
     "Slot",
     "Stubs",
     "Summarize",
-    "overflow",
     "pack",
     "requested_focus",
     "unpack",

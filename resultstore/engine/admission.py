@@ -1,14 +1,17 @@
 """Placing new messages in the view. This is the one time that a result is shortened outside a compaction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from .. import budget
 from ..compaction import Slot, Stubs
+from ..formats import edited, read_message
 from ..history import Message
 from ..offloading import Offloader
 from ..turns import pair_results
 from .frame import Frame
 from .records import Records
+from .state import storable
 from .view import View
 
 _MOST_BYTES_PER_CHARACTER = 4  # in UTF-8
@@ -42,7 +45,25 @@ def admit(view: View, frame: Frame, records: Records, offloader: Callable[[], Of
     view.placed = length
 
 
-def shorten_results(messages: Sequence[Message], offloader: Offloader, window: int) -> Stubs:
+def offload_new_items(items: list[Any], calls: Mapping[str, str], offloader: Offloader, window: int) -> list[Any]:
+    """All the admission there is where the server holds the history.
+
+    A limit goes by the tool's name, which the answer to a call does not repeat. `calls` has it.
+    """
+    messages = [read_message(item, index) for index, item in enumerate(items)]
+    pair_results(messages)
+    for message in messages:
+        for part in message.parts:
+            if part.kind == "result" and not part.tool:
+                part.tool = calls.get(storable(part.call_id), "")
+    sent = list(items)
+    for index, edits in enumerate(_shorten_results(messages, offloader, window)):
+        if edits:
+            sent[index] = edited(messages[index], edits)
+    return sent
+
+
+def _shorten_results(messages: Sequence[Message], offloader: Offloader, window: int) -> Stubs:
     """The edits to each message that bring one turn's results within their limits; empty if they are."""
     places = [
         (index, at, part)
@@ -82,7 +103,7 @@ def _most_bytes(results: list[Slot]) -> int:
 
 def _new_stubs(view: View, start: int, end: int, frame: Frame, records: Records, offloader: Offloader) -> Stubs:
     transcript = view.transcript
-    stubs = shorten_results(transcript[start:end], offloader, frame.window_for_results(end))
+    stubs = _shorten_results(transcript[start:end], offloader, frame.window_for_results(end))
     if not stubs:
         return []
     # Reasoning that follows was signed over the whole results. The compaction that drops it records the stubs too.

@@ -18,8 +18,8 @@ from ..offloading import Offloader, Redactor
 from ..policy import Policy
 from ..storage import Store, decode, encode
 from ..tokens import Counter
+from .admission import offload_new_items
 from .calibration import usual_scale
-from .continuing import offload_new_items
 from .fitting import Fitter
 from .footprint import Footprint, recall
 from .frame import Frame

@@ -1,7 +1,7 @@
 """Bringing a view up to date, and within its limits."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
@@ -9,13 +9,14 @@ from xxhash import xxh3_64_intdigest
 
 from .. import traces
 from ..budget import Limits
-from ..compaction import COMPACT_TOOL, Compactor, DoesNotFit, Job, Outcome, Slot, overflow, requested_focus
+from ..compaction import COMPACT_TOOL, Compactor, DoesNotFit, Job, Outcome, requested_focus
 from ..errors import ContextOverflow, CorruptData, StorageError
 from ..events import Events
 from ..offloading import Offloader
 from .admission import admit
 from .frame import Frame
 from .notes import NoteTaker
+from .overflow import prefix_overflow, view_overflow
 from .records import Records
 from .request import CompactNow
 from .view import View
@@ -42,7 +43,7 @@ class Fitter:
         """Raises `ContextOverflow` if that cannot be done."""
         cap = frame.policy.max_prefix_tokens
         if cap is not None and frame.prefix.tokens > cap:
-            raise overflow(f"max_prefix_tokens={cap:,}", frame.prefix.sizes, (), frame.policy)
+            raise prefix_overflow(frame)
         self._catch_up(view, frame)
         if frame.policy.compact_tool:
             asked = asked or _asked_by_model(view)
@@ -52,7 +53,7 @@ class Fitter:
         try:
             self._compact_if_due(view, frame, asked)
         except DoesNotFit as left:
-            raise _overflow(view, frame, left.slots) from None
+            raise view_overflow(view, frame, left.slots) from None
         except StorageError as error:
             self._go_on_uncompacted(view, frame, error)
 
@@ -200,17 +201,3 @@ def _asked_by_model(view: View) -> CompactNow | None:
             if part.kind == "call" and part.tool == COMPACT_TOOL["name"]:
                 return CompactNow(requested_focus(part.text))
     return None
-
-
-def _overflow(view: View, frame: Frame, left: Sequence[Slot]) -> ContextOverflow:
-    """The error that names the limit which `left` passes."""
-    policy = frame.policy
-    limits = frame.limits(view)
-    results = [slot for slot in left if slot.result_tokens]
-    if not limits.allows_results(sum(slot.result_tokens for slot in results)):
-        return overflow(f"max_results_tokens={limits.results:,}", {}, results, policy)
-    if limits.hard == policy.max_history_tokens:
-        return overflow(f"max_history_tokens={limits.hard:,}", {}, left, policy)
-    unseen = frame.calibration(view).tokens(0) + frame.fixed - frame.prefix.tokens
-    others = {"reserve_output_tokens": policy.reserve_output_tokens, "input that prepare was not shown": unseen}
-    return overflow(f"a window of {frame.window:,} tokens", frame.prefix.sizes | others, left, policy)

@@ -1,12 +1,14 @@
 """Saying which part of a request cannot be made to fit."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
+from ..compaction import Slot
 from ..errors import ContextOverflow
 from ..history import Part
 from ..policy import Policy
-from .slot import Slot
+from .frame import Frame
+from .view import View
 
 # The message names only what the user could gain much by cutting.
 _MOST_NAMED = 3
@@ -24,7 +26,25 @@ _NAMES = {
 }
 
 
-def overflow(limit: str, prefix: Mapping[str, int], slots: Iterable[Slot], policy: Policy) -> ContextOverflow:
+def prefix_overflow(frame: Frame) -> ContextOverflow:
+    return _overflow(f"max_prefix_tokens={frame.policy.max_prefix_tokens:,}", frame.prefix.sizes, (), frame.policy)
+
+
+def view_overflow(view: View, frame: Frame, left: Sequence[Slot]) -> ContextOverflow:
+    """The error that names the limit which `left` passes."""
+    policy = frame.policy
+    limits = frame.limits(view)
+    results = [slot for slot in left if slot.result_tokens]
+    if not limits.allows_results(sum(slot.result_tokens for slot in results)):
+        return _overflow(f"max_results_tokens={limits.results:,}", {}, results, policy)
+    if limits.hard == policy.max_history_tokens:
+        return _overflow(f"max_history_tokens={limits.hard:,}", {}, left, policy)
+    unseen = frame.calibration(view).tokens(0) + frame.fixed - frame.prefix.tokens
+    others = {"reserve_output_tokens": policy.reserve_output_tokens, "input that prepare was not shown": unseen}
+    return _overflow(f"a window of {frame.window:,} tokens", frame.prefix.sizes | others, left, policy)
+
+
+def _overflow(limit: str, prefix: Mapping[str, int], slots: Iterable[Slot], policy: Policy) -> ContextOverflow:
     """The error for a `limit` that is passed when only `prefix` and `slots` are left."""
     sizes = Counter(prefix)
     for slot in slots:
