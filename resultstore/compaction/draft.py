@@ -125,7 +125,7 @@ class Draft:
     def clear(self, before: int) -> None:
         """Replace the results of the turns up to `before` with their handles."""
         for slot, at, part, text in self._cuttable(range(before)):
-            if text.startswith(CLEARED) and len(text) < _SHORT:
+            if _is_cleared(text):
                 continue
             marker = f"{CLEARED} {self._handle(slot, at)}"
             saves_tokens = part.kind != "result" or self._counter.text(marker) < slot.sizes[at]
@@ -141,7 +141,8 @@ class Draft:
         self, offloader: Offloader, target: int, *, results_only: bool = False, spare_attachments: bool = False
     ) -> None:
         """The last resort: replace what is left of results, media and user text, the largest first."""
-        pieces = list(self._cuttable(sorted(self._kept), outputs_only=results_only))
+        cuttable = self._cuttable(sorted(self._kept), outputs_only=results_only)
+        pieces = [piece for piece in cuttable if not _is_cleared(piece.text)]
         if spare_attachments:
             pieces = [piece for piece in pieces if not piece.slot.is_attachment(piece.at)]
         # What the model has just asked to read back goes last.
@@ -210,3 +211,8 @@ class Draft:
                     is_allowed = is_users and not outputs_only and slot.message.role != "system"
                 if is_allowed and part.at:
                     yield _Piece(slot, at, part, text)
+
+
+def _is_cleared(text: str) -> bool:
+    """In a view that was written back, the markers of a result and of its attachments read as one text."""
+    return text.startswith(CLEARED) and len(text) < _SHORT

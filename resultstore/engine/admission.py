@@ -112,7 +112,8 @@ def _new_stubs(view: View, start: int, end: int, frame: Frame, records: Records,
 
 
 def _place(view: View, results: list[Slot], stubs: Stubs) -> None:
-    for slot, edits in zip(results, stubs, strict=False):
+    # Both end at the same message. They start at different ones if a compaction has covered a part of the run.
+    for slot, edits in zip(reversed(results), reversed(stubs), strict=False):
         for at, text in edits.items():
             slot.edit(at, text, view.counter)
     for slot in results:

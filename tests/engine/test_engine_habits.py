@@ -221,6 +221,17 @@ def test_messages_that_the_model_has_not_seen_are_not_folded(start):
     assert DIGEST in text_of(view) and view[-2] == paste
 
 
+def test_a_result_never_gets_the_stub_of_one_that_a_compaction_has_covered(start):
+    write = WRITERS["chat"]
+    messages = history(8) + write.reply("", [Call("a", "shell"), Call("b", "shell")])
+    messages += write.results([Result("a", prose(9000)), Result("b", "2 passed")])
+    assert "<persisted-output>" in start().prepare(messages)[-2]["content"]
+    start().compact(messages[:-1])
+    *_, first, second = view = start().prepare(messages)
+    assert DIGEST in text_of(view) and "<persisted-output>" in first["content"]
+    assert second == messages[-1]
+
+
 def test_a_running_call_stays_until_its_last_result(start):
     write = WRITERS["anthropic"]
     messages = write.user("Build it.") + write.reply("", [Call("job", "build")])
