@@ -74,7 +74,7 @@ class Records:
         return record
 
     def shortcuts(self, listing: Listing, length: int) -> Shortcuts:
-        """Those of the compaction that a history of this length most likely goes on from. A wrong one's only miss."""
+        """Those of the compaction that a history of this length most likely goes on from. Another's match nothing."""
         name = next((name for name in listing.compactions if name.covers <= length), None)
         with suppress(StorageError):
             record = name and self.named(listing, str(name))

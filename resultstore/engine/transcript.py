@@ -5,7 +5,7 @@ their hash. So a compaction's record has a shortcut for each block of them: from
 is quick to take, to the chain after it. Such a block is read only if something asks for one of its messages.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 import msgspec
@@ -15,6 +15,7 @@ from ..formats import fingerprint, read_message, snapshot, spelling
 from ..history import Message, Wire
 
 Shortcuts = Mapping[int, int]
+"""The hash of a block -> the chain after it."""
 
 BLOCK = 64  # messages: few enough to read in half a millisecond, and a record's shortcuts stay small
 
@@ -100,7 +101,10 @@ class Transcript(Sequence[Message]):
             self._messages[index] = message
             self._snapshots[index] = _snapshot(history[index], message)
 
-    def extend(self, history: list[Any], offset: int, shortcuts: Shortcuts) -> None:
+    def extend(self, history: list[Any], offset: int, shortcuts_for: Callable[[int], Shortcuts]) -> None:
+        """`shortcuts_for` takes a history's length, and reads a record. The first block is never skipped."""
+        is_worth_a_read = not self._messages and len(history) >= 2 * BLOCK
+        shortcuts = shortcuts_for(len(history)) if is_worth_a_read else {}
         while len(self._messages) < len(history):
             index = len(self._messages)
             if shortcuts and index % BLOCK == 0 and self._skip(history[index : index + BLOCK], shortcuts):

@@ -181,14 +181,11 @@ class ViewCache:
         self._lock = threading.Lock()
 
     @contextmanager
-    def checkout(self, history: list[Any], offset: int, shortcuts: Callable[[int], Shortcuts]) -> Iterator[View]:
-        """A view whose transcript is `history`. No other request gets it meanwhile, so a compaction holds no lock.
-
-        `shortcuts` gives those for a history of some length.
-        """
+    def checkout(self, history: list[Any], offset: int, shortcuts_for: Callable[[int], Shortcuts]) -> Iterator[View]:
+        """A view whose transcript is `history`. No other request gets it meanwhile, so a compaction holds no lock."""
         with self._lock:
             view = self._closest(history, offset)
-        view.transcript.extend(history, offset, {} if view.transcript else shortcuts(len(history)))
+        view.transcript.extend(history, offset, shortcuts_for)
         try:
             yield view
         except BaseException:

@@ -188,6 +188,14 @@ def test_a_written_back_view_that_was_only_cleaned_still_leads_to_the_originals(
     assert [session.get(marker.split()[-1]) for marker in cleared[:9]] == originals
 
 
+def test_markers_that_were_written_back_are_not_stored_as_a_result(start):
+    write = WRITERS["chat"]
+    markers = "\n".join(f"[Old tool result content cleared] r_{letter * 8}" for letter in "abc")
+    messages = history(0) + write.reply(prose(1400), [Call("a", "shell")]) + write.results([Result("a", markers)])
+    view = start(2000).prepare([*messages, user(prose(1000))])
+    assert "<persisted-output>" in view[-1]["content"] and view[-2] == messages[-1]
+
+
 def test_each_attachment_of_a_written_back_message_keeps_its_own_handle(start):
     images = [png(1500, 1500 + n) for n in range(3)]
     blocks = [WRITERS["anthropic"].user("", image)[0]["content"][1] for image in images]
