@@ -66,35 +66,24 @@ class ToolCatalog:
         defer_at: float = 0.1,
         on_event: Callable[[Event], object] | None = None,
     ) -> None:
-        if mode not in ("auto", "always", "never"):
-            raise InvalidInput(f"mode must be auto, always or never, not {mode!r}")
-        if not (isinstance(defer_at, int | float) and 0 <= defer_at <= 1):
-            raise InvalidInput(f"defer_at is a share of the window, from 0 to 1, not {defer_at!r}")
-        require_count("window", window)
+        _check_options(mode, window, defer_at)
         eager_names = _names("eager", () if callable(eager) else eager)
         self._is_eager = eager if callable(eager) else lambda tool: tool_name(tool) in eager_names
         self._disabled = _names("disabled", disabled)
         self._events = Events(on_event)
 
         given = _snapshot(tools)
-        unknown = sorted((eager_names | self._disabled) - set(map(tool_name, given)))
-        if unknown:
-            self._events.warn("tools_unknown", f"eager or disabled names no tool: {', '.join(unknown)}", names=unknown)
-        enabled = [tool for tool in given if tool_name(tool) not in self._disabled]
+        self._warn_of_unknown(eager_names | self._disabled, given)
+        enabled = _without(given, self._disabled)
         specs, deferrable = self._read(enabled)
-        large = estimate(json.dumps(list(specs.values()), ensure_ascii=False)) > defer_at * window
-        self._bridged = mode == "always" or (mode == "auto" and large and bool(deferrable))
-        deferred = deferrable if self._bridged else set()
+        is_worthwhile = bool(deferrable) and _tokens(specs) > defer_at * window
+        self._bridged = mode == "always" or (mode == "auto" and is_worthwhile)
 
-        declared = [tool for tool in enabled if tool_name(tool) not in deferred]
-        self._direct = set(map(tool_name, declared))
+        declared = _without(enabled, deferrable) if self._bridged else enabled
+        self._direct = _names_of(declared)
         self._schemaless = self._direct - specs.keys()
         if self._bridged:
-            taken = sorted({SEARCH, CALL} & self._direct)
-            if taken:
-                raise InvalidInput(f"An eager tool cannot be called {taken[0]}: rename, defer or disable it")
-            declared += bridge_specs(deferred)
-            self._events.info("tools_deferred", f"Deferred {len(deferred)} tools", names=sorted(deferred))
+            declared += self._bridge_to(deferrable)
         self._declared = sorted(declared, key=tool_name)
         self._index = Index(specs)
         self._last_seen = specs
@@ -142,18 +131,35 @@ class ToolCatalog:
 
     def update(self, tools: Iterable[object]) -> None:
         """Replace all tools, as after a reconnect. Searches and checks follow; the declared list stays as it is."""
-        enabled = [tool for tool in _snapshot(tools) if tool_name(tool) not in self._disabled]
+        enabled = _without(_snapshot(tools), self._disabled)
         specs, deferrable = self._read(enabled)
-        self._schemaless = self._direct & (set(map(tool_name, enabled)) - specs.keys())
+        self._schemaless = (self._direct & _names_of(enabled)) - specs.keys()
         reachable = self._direct | deferrable if self._bridged else self._direct
         self._index = Index({name: spec for name, spec in specs.items() if name in reachable})
-        before = self._last_seen
+        self._tell_changes(self._last_seen, specs, reachable)
         self._last_seen = specs
+
+    def _warn_of_unknown(self, named: frozenset[str], tools: list[Wire]) -> None:
+        unknown = sorted(named - _names_of(tools))
+        if unknown:
+            message = f"eager or disabled names no tool: {', '.join(unknown)}"
+            self._events.warn("tools_unknown", message, names=unknown)
+
+    def _bridge_to(self, deferred: set[str]) -> list[Wire]:
+        """`tool_search` and `tool_call`."""
+        for name in (CALL, SEARCH):
+            if name in self._direct:
+                raise InvalidInput(f"An eager tool cannot be called {name}: rename, defer or disable it")
+        self._events.info("tools_deferred", f"Deferred {len(deferred)} tools", names=sorted(deferred))
+        return bridge_specs(deferred)
+
+    def _tell_changes(self, before: dict[str, Spec], now: dict[str, Spec], reachable: set[str]) -> None:
+        stayed = now.keys() & before.keys()
         changes = {
-            "added": sorted(specs.keys() - before.keys()),
-            "removed": sorted(before.keys() - specs.keys()),
-            "changed": sorted(name for name in specs.keys() & before.keys() if specs[name] != before[name]),
-            "unreachable": sorted(specs.keys() - reachable),
+            "added": sorted(now.keys() - stayed),
+            "removed": sorted(before.keys() - stayed),
+            "changed": sorted(name for name in stayed if now[name] != before[name]),
+            "unreachable": sorted(now.keys() - reachable),
         }
         summary = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in changes.items() if names)
         report = self._events.warn if summary else self._events.info
@@ -187,10 +193,33 @@ class ToolCatalog:
         return outer["name"], outer["arguments"]
 
     def _answer(self, index: Index, request: dict[str, Any]) -> str:
-        names = index.search(request["query"], int(request.get("limit", DEFAULT_LIMIT)))
+        limit = int(request.get("limit", DEFAULT_LIMIT))
+        offset = int(request.get("offset", 0))
+        names = index.search(request["query"], limit)
         if not names:
             return f"No tool matches. Try other words. Available: {describe_groups(index.specs)}"
-        return write_definitions([index.specs[name] for name in names], self._direct, int(request.get("offset", 0)))
+        found = [index.specs[name] for name in names]
+        return write_definitions(found, self._direct, offset)
+
+
+def _check_options(mode: str, window: int, defer_at: float) -> None:
+    if mode not in ("auto", "always", "never"):
+        raise InvalidInput(f"mode must be auto, always or never, not {mode!r}")
+    if not (isinstance(defer_at, int | float) and 0 <= defer_at <= 1):
+        raise InvalidInput(f"defer_at is a share of the window, from 0 to 1, not {defer_at!r}")
+    require_count("window", window)
+
+
+def _tokens(specs: dict[str, Spec]) -> int:
+    return estimate(json.dumps(list(specs.values()), ensure_ascii=False))
+
+
+def _names_of(tools: list[Wire]) -> set[str]:
+    return set(map(tool_name, tools))
+
+
+def _without(tools: list[Wire], names: Collection[str]) -> list[Wire]:
+    return [tool for tool in tools if tool_name(tool) not in names]
 
 
 def _check(name: str, arguments: object, schema: dict[str, Any], advice: str = "") -> None:

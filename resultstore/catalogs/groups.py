@@ -1,7 +1,7 @@
 """Says in a few hundred tokens what any number of tools are about, so that the model knows when to search."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from .words import stems, words
 
@@ -18,20 +18,28 @@ def describe_groups(names: Collection[str]) -> str:
     listing = ", ".join(sorted(names))
     if _size(listing) <= _MAX_BYTES:
         return listing
-    groups = _groups(names)
-    sizes = {label: len(members) for label, members in groups.items()}
-    left = set(names)
     labels: list[str] = []
-    while groups:
-        label = max(groups, key=lambda label: len(groups[label]))
-        entry = f"{label} ({sizes[label]})" if sizes[label] > 1 else label
+    left = set(names)
+    for label, members in _widest_first(_groups(names)):
+        entry = f"{label} ({len(members)})" if len(members) > 1 else label
         if _size(", ".join([*labels, entry])) > _MAX_BYTES:
             break
         labels.append(entry)
-        left -= groups[label]
-        uncovered = {label: members & left for label, members in groups.items()}
-        groups = {label: members for label, members in uncovered.items() if members}
-    return ", ".join([*labels, f"and {len(left)} other tools"] if left else labels)
+        left -= members
+    if left:
+        labels.append(f"and {len(left)} other tools")
+    return ", ".join(labels)
+
+
+def _widest_first(groups: dict[str, set[str]]) -> Iterator[tuple[str, set[str]]]:
+    """Each time, the group with the most tools that no earlier one has."""
+    uncovered = groups
+    while uncovered:
+        widest = max(uncovered, key=lambda label: len(uncovered[label]))
+        covered = groups[widest]
+        yield widest, covered
+        rests = {label: members - covered for label, members in uncovered.items()}
+        uncovered = {label: members for label, members in rests.items() if members}
 
 
 def _groups(names: Collection[str]) -> dict[str, set[str]]:
@@ -46,7 +54,8 @@ def _groups(names: Collection[str]) -> dict[str, set[str]]:
         parts = words(rest)
         for word, stem in zip(parts, stems(parts), strict=True):
             if stem not in generic and 1 < len(word) <= _MAX_LABEL:
-                groups[spellings.setdefault(stem, word)].add(name)
+                label = spellings.setdefault(stem, word)
+                groups[label].add(name)
     return groups
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from heapq import nlargest
 from itertools import combinations
@@ -12,7 +12,12 @@ from typing import Any
 from .words import fragments, stems, value_kinds, words
 
 Spec = dict[str, Any]
-Postings = dict[str, dict[int, float]]
+Fields = list[list[str]]
+"""A tool's terms, in the order of `_FIELD_WEIGHTS`."""
+Scores = dict[int, float]
+"""By tool."""
+Postings = dict[str, Scores]
+"""By term."""
 
 # benchmarks/tool_search.py measures the effect of these weights.
 _FIELD_WEIGHTS = (5.0, 2.0, 1.0, 1.0)  # name, description, parameters, their allowed values
@@ -36,13 +41,14 @@ class Index:
         """The tools that the query names, then the best matches. A query of identifiers alone gives only those."""
         if len(query) > 2 * _QUERY_ENDS:
             query = f"{query[:_QUERY_ENDS]} {query[-_QUERY_ENDS:]}"
-        pieces = [query] if query in self.specs else list(dict.fromkeys(_PIECE.findall(query)))
+        pieces = [query] if query in self.specs else _distinct(_PIECE.findall(query))
         named = [piece for piece in pieces if piece in self.specs]
-        # "search" may be meant as a word, even if a tool is called that.
-        identifiers = [name for name in named if not (name.isalpha() and name[1:].islower())]
+        identifiers = [name for name in named if not _is_plain_word(name)]
+        if identifiers == pieces:
+            return identifiers[:limit]
         first = named if named == pieces else identifiers
-        rest = [] if identifiers == pieces else self._ranker.rank(query, limit)
-        return list(dict.fromkeys(first + rest))[:limit]
+        ranked = self._ranker.rank(query, limit)
+        return _distinct(first + ranked)[:limit]
 
     @cached_property
     def _ranker(self) -> "_Ranker":
@@ -50,73 +56,113 @@ class Index:
 
 
 class _Ranker:
+    """A tool is known here by its place in `specs`."""
+
     def __init__(self, specs: list[Spec]) -> None:
-        tools = [[words(text) for text in _fields(spec)] for spec in specs]
+        tools = [_fields(spec) for spec in specs]
+        stemmed = [_convert(fields, stems) for fields in tools]
         self._names: list[str] = [spec["name"] for spec in specs]
-        self._name_stems = [set(stems(fields[0])) for fields in tools]
-        self._by_stem = _postings([list(map(stems, fields)) for fields in tools])
-        self._by_fragment = _postings([list(map(fragments, fields)) for fields in tools])
-        self._vectors: list[dict[str, float]] = [{} for _ in specs]
-        for stem, scores in self._by_stem.items():
-            for tool, score in scores.items():
-                self._vectors[tool][stem] = score
+        self._name_stems = [set(name) for name, *_ in stemmed]
+        self._by_stem = _postings(stemmed)
+        self._by_fragment = _postings([_convert(fields, fragments) for fields in tools])
+        self._vectors = _vectors(self._by_stem, len(specs))
         self._norms = [math.hypot(*vector.values()) or 1.0 for vector in self._vectors]
 
     def rank(self, query: str, limit: int) -> list[str]:
-        asked = list(dict.fromkeys(words(query)))
+        asked = _distinct(words(query))
         asked_stems = stems(asked + value_kinds(query))
-        scores: dict[int, float] = defaultdict(float)
+        scores: Scores = defaultdict(float)
         _add(scores, self._by_stem, asked_stems, 1.0)
         _add(scores, self._by_fragment, fragments(asked), _FRAGMENT_WEIGHT)
-        stem_set = set(asked_stems)
-        for tool in scores:  # a name that the query spells out beats one that it only touches
+        self._lift_names(scores, set(asked_stems))
+        self._lift_neighbours(scores)
+        return [self._names[tool] for tool in _best(scores, limit)]
+
+    def _lift_names(self, scores: Scores, asked: set[str]) -> None:
+        """A name that the query spells out beats one that it only touches."""
+        for tool in scores:
             name = self._name_stems[tool]
             if name:
-                scores[tool] *= 1 + _NAME_BONUS * len(name & stem_set) / len(name)
-        self._lift_neighbours(scores)
-        return [self._names[tool] for tool in nlargest(limit, scores, key=scores.__getitem__)]
+                scores[tool] *= 1 + _NAME_BONUS * len(name & asked) / len(name)
 
-    def _lift_neighbours(self, scores: dict[int, float]) -> None:
+    def _lift_neighbours(self, scores: Scores) -> None:
         """A tool that resembles other good matches is likelier than one that shares a word by chance."""
-        best = nlargest(_SHORTLIST, scores, key=scores.__getitem__)
+        best = _best(scores, _SHORTLIST)
         support = dict.fromkeys(best, 0.0)
         weight = dict.fromkeys(best, 1.0)
-        for a, b in combinations(best, 2):
-            one, other = self._vectors[a], self._vectors[b]
-            shared = math.fsum([one[stem] * other[stem] for stem in one.keys() & other.keys()])
-            likeness = shared / (self._norms[a] * self._norms[b])
-            for tool, neighbour in ((a, b), (b, a)):
+        for pair in combinations(best, 2):
+            likeness = self._cosine(*pair)
+            for tool, neighbour in (pair, pair[::-1]):
                 support[tool] += likeness * scores[neighbour]
                 weight[tool] += likeness
         for tool in best:
             scores[tool] += _NEIGHBOUR_WEIGHT * support[tool] / weight[tool]
 
+    def _cosine(self, tool: int, other: int) -> float:
+        vector = self._vectors[tool]
+        others_vector = self._vectors[other]
+        shared = vector.keys() & others_vector.keys()
+        product = math.fsum([vector[stem] * others_vector[stem] for stem in shared])
+        return product / (self._norms[tool] * self._norms[other])
 
-def _add(scores: dict[int, float], postings: Postings, terms: Iterable[str], weight: float) -> None:
-    for term in dict.fromkeys(terms):
+
+def _distinct(terms: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(terms))
+
+
+def _is_plain_word(name: str) -> bool:
+    """A query may mean "search" as a word, even if a tool is called that."""
+    return name.isalpha() and name[1:].islower()
+
+
+def _best(scores: Scores, limit: int) -> list[int]:
+    return nlargest(limit, scores, key=scores.__getitem__)
+
+
+def _add(scores: Scores, postings: Postings, terms: Iterable[str], weight: float) -> None:
+    for term in _distinct(terms):
         for tool, score in postings.get(term, {}).items():
             scores[tool] += weight * score
 
 
-def _postings(tools: list[list[list[str]]]) -> Postings:
-    """From the terms of each field of each tool: what each term adds to the score of the tools that hold it."""
-    frequencies: Postings = defaultdict(lambda: defaultdict(float))
-    for field, weight in enumerate(_FIELD_WEIGHTS):
-        filled = {tool: fields[field] for tool, fields in enumerate(tools) if fields[field]}
-        length = sum(map(len, filled.values()))
-        for tool, terms in filled.items():
-            length_to_mean = len(terms) * len(filled) / length
-            share = weight / (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * length_to_mean)
-            for term, count in Counter(terms).items():
-                frequencies[term][tool] += count * share
+def _convert(fields: Fields, to_terms: Callable[[list[str]], list[str]]) -> Fields:
+    return [to_terms(field) for field in fields]
+
+
+def _vectors(postings: Postings, tools: int) -> list[dict[str, float]]:
+    """The same scores, by tool and then by term."""
+    vectors: list[dict[str, float]] = [{} for _ in range(tools)]
+    for term, scores in postings.items():
+        for tool, score in scores.items():
+            vectors[tool][term] = score
+    return vectors
+
+
+def _postings(tools: list[Fields]) -> Postings:
+    """What each term adds to the score of the tools that hold it."""
     postings = {}
-    for term, holders in frequencies.items():
-        rarity = math.log(1 + (len(tools) - len(holders) + 0.5) / (len(holders) + 0.5))
+    for term, holders in _frequencies(tools).items():
+        others = len(tools) - len(holders)
+        rarity = math.log(1 + (others + 0.5) / (len(holders) + 0.5))  # BM25's IDF
         postings[term] = {tool: rarity * seen / (seen + _SATURATION) for tool, seen in holders.items()}
     return postings
 
 
-def _fields(spec: Spec) -> list[str]:
+def _frequencies(tools: list[Fields]) -> Postings:
+    """How often each tool has each term, weighted by its field and by that field's length."""
+    frequencies: Postings = defaultdict(lambda: defaultdict(float))
+    for field, weight in enumerate(_FIELD_WEIGHTS):
+        filled = {tool: fields[field] for tool, fields in enumerate(tools) if fields[field]}
+        total_length = sum(map(len, filled.values()))
+        for tool, terms in filled.items():
+            length_to_mean = len(terms) * len(filled) / total_length
+            share = weight / (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * length_to_mean)
+            for term, count in Counter(terms).items():
+                frequencies[term][tool] += count * share
+    return frequencies
+
+
+def _fields(spec: Spec) -> Fields:
     prose: list[object] = []
     values: list[object] = []
     for key, value in _entries(spec["parameters"]):
@@ -126,7 +172,12 @@ def _fields(spec: Spec) -> list[str]:
             prose.append(value)
         elif key == "enum" and isinstance(value, list):
             values += value
-    return [spec["name"], spec["description"], " ".join(map(str, prose)), " ".join(map(str, values))]
+    return [
+        words(spec["name"]),
+        words(spec["description"]),
+        words(" ".join(map(str, prose))),
+        words(" ".join(map(str, values))),
+    ]
 
 
 def _entries(node: object) -> Iterator[tuple[str, object]]:

@@ -20,18 +20,31 @@ BYTES = {"": 1, "b": 1} | {
     for power, letter in enumerate("kmgt", 1)
     for ending, base in (("", 1000), ("b", 1000), ("ib", 1024))
 }
+_QUANTITY = re.compile(r"(?P<number>\d{1,18}(?:\.\d+)?) ?(?P<unit>[a-z]*)")
 
 
 def ls(root: Root = None, session: SessionId = None) -> None:
     """List this session's results, and all sessions."""
     store = storage.Store(root, session_id(session))
-    results = [_describe(store, handle) for handle in filter(HANDLE.fullmatch, store.sources())]
-    show(f"Session {one_line(store.session_id)}: {count(len(results), 'result')}")
-    _table(("HANDLE", "SIZE", "LINES", "FROM"), results)
-    sessions = storage.list_sessions(root)
-    total = sum(found.size for found in sessions)
-    show(f"\nRoot {one_line(store.root)}: {count(len(sessions), 'session')}, {_size(total)}")
-    rows = [(_time(s.last_used), _size(s.size), f"{s.results:,}", f"{s.archives:,}", s.id) for s in sessions]
+    _list_results(store)
+    show("")
+    _list_sessions(store.root)
+
+
+def _list_results(store: storage.Store) -> None:
+    handles = filter(HANDLE.fullmatch, store.sources())
+    rows = [_result_row(store, handle) for handle in handles]
+    results = count(len(rows), "result")
+    show(f"Session {one_line(store.session_id)}: {results}")
+    _table(("HANDLE", "SIZE", "LINES", "FROM"), rows)
+
+
+def _list_sessions(root: str) -> None:
+    found = storage.list_sessions(root)
+    sessions = count(len(found), "session")
+    size = sum(session.size for session in found)
+    show(f"Root {one_line(root)}: {sessions}, {_size(size)}")
+    rows = [_session_row(session) for session in found]
     _table(("LAST USED", "SIZE", "RESULTS", "ARCHIVES", "SESSION"), rows)
 
 
@@ -45,12 +58,13 @@ def rm(
     if not names:
         raise InvalidInput("name the session to delete; see resultstore ls")
     sizes = {found.folder: found.size for found in storage.list_sessions(root)}
-    unknown = [name for name in names if folder_name(name) not in sizes]
-    if unknown:
-        raise InvalidInput(f"there is no session {unknown[0]}, so nothing was deleted; see resultstore ls")
+    for name in names:
+        if folder_name(name) not in sizes:
+            raise InvalidInput(f"there is no session {name}, so nothing was deleted; see resultstore ls")
     for name in dict.fromkeys(names):
         storage.Store(root, name).delete()
-        show(f"Removed {one_line(name)} ({_size(sizes[folder_name(name)])})")
+        size = sizes[folder_name(name)]
+        show(f"Removed {one_line(name)} ({_size(size)})")
 
 
 def gc(
@@ -63,14 +77,19 @@ def gc(
     """Delete idle sessions and temporary files, in the whole root."""
     age = _quantity(older_than, SECONDS, "--older-than takes a number and s, m, h, d or w, like 30d")
     size = _quantity(max_size, BYTES, "--max-size takes a number and K, M, G or T, like 5G")
-    done = storage.gc(root, older_than=age, max_size=size, dry_run=dry_run)
-    verb = "Would remove" if dry_run else "Removed"
-    for removed in done.removed:
-        show(f"{verb} {one_line(removed.id)} ({_size(removed.size)}, last used {_time(removed.last_used)})")
-    for spared in done.spared:
+    collected = storage.gc(root, older_than=age, max_size=size, dry_run=dry_run)
+    _tell_collected(collected, "Would remove" if dry_run else "Removed")
+
+
+def _tell_collected(collected: storage.Collected, verb: str) -> None:
+    for removed in collected.removed:
+        details = f"{_size(removed.size)}, last used {_time(removed.last_used)}"
+        show(f"{verb} {one_line(removed.id)} ({details})")
+    for spared in collected.spared:
         show(f"Spared {one_line(spared.id)} (recently used, or written by a newer release)")
-    counts = f"{count(len(done.removed), 'session')} and {count(done.temp_files, 'temporary file')}"
-    show(f"{verb} {counts}: {_size(done.freed)}")
+    sessions = count(len(collected.removed), "session")
+    files = count(collected.temp_files, "temporary file")
+    show(f"{verb} {sessions} and {files}: {_size(collected.freed)}")
 
 
 def verify(
@@ -87,7 +106,7 @@ def verify(
     show(f"{count(checked, 'session')} checked, all intact")
 
 
-def _describe(store: storage.Store, handle: str) -> tuple[str, ...]:
+def _result_row(store: storage.Store, handle: str) -> tuple[str, ...]:
     try:
         blob = store.open(handle)
     except (CorruptData, UnknownHandle):
@@ -95,22 +114,38 @@ def _describe(store: storage.Store, handle: str) -> tuple[str, ...]:
     return handle, _size(blob.size), f"{blob.lines:,}", blob.label
 
 
+def _session_row(session: storage.SessionInfo) -> tuple[str, ...]:
+    return (
+        _time(session.last_used),
+        _size(session.size),
+        f"{session.results:,}",
+        f"{session.archives:,}",
+        session.id,
+    )
+
+
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The last column is free text."""
-    if rows:
-        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-        for first, *numbers, text in (header, *rows):
-            show("  ".join([first.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), one_line(text)]))
+    from ..report.views.tables import aligned
+
+    if not rows:
+        return
+    rows = [header, *rows]
+    grid = aligned([row[:-1] for row in rows])
+    for cells, row in zip(grid, rows, strict=True):
+        show("  ".join([*cells, one_line(row[-1])]))
 
 
 def _quantity(text: str | None, units: Mapping[str, int], usage: str) -> int | None:
     if text is None:
         return None
+    if text == "0":
+        return 0
     # 6M might mean months, so only sizes may be written in either case.
-    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([a-z]*)", text.lower() if units is BYTES else text)
-    if not match or (match[2] not in units and text != "0"):
+    match = _QUANTITY.fullmatch(text.lower() if units is BYTES else text)
+    if not match or match["unit"] not in units:
         raise InvalidInput(f"{usage}, not {text!r}")
-    return round(float(match[1]) * units.get(match[2], 0))
+    return round(float(match["number"]) * units[match["unit"]])
 
 
 def _size(size: int) -> str:

@@ -24,7 +24,8 @@ class ToolList:
         self._served: list[Wire] = []
         self._declared: list[Wire] = []
         # Stubs name our tools, so it is a server's namesake that gives way.
-        self._taken = re.compile(f"(?:{_PREFIX})*(?:{'|'.join([*self.own, *self.bridge])})")
+        ours = "|".join([*self.own, *self.bridge])
+        self._taken = re.compile(f"(?:{_PREFIX})*(?:{ours})")
 
     def update(self, served: list[Wire]) -> list[Wire]:
         """What to list, given all that the server lists."""
@@ -39,19 +40,29 @@ class ToolList:
         """The list as it first was. The catalog behind it follows `tools`."""
         if self.catalog is None:
             self.catalog = ToolCatalog(tools, eager=self._is_eager, mode="always")
-            originals = {tool["name"]: tool for tool in tools}  # the catalog's copies have lost their numbers' spelling
-            declared = [originals.get(tool["name"], tool) for tool in self.catalog.tools("mcp")]
-            harmless = (SEARCH,) if self._also else self.bridge
-            self._declared = [tool | _READ_ONLY if tool["name"] in harmless else tool for tool in declared]
+            self._declared = self._declare(self.catalog, tools)
         elif tools != self._served:  # an update drops the search index, and some servers must be asked at every call
             self.catalog.update(tools)
         self._served = tools
         return self._declared
 
+    def _declare(self, catalog: ToolCatalog, tools: list[Wire]) -> list[Wire]:
+        originals = {tool["name"]: tool for tool in tools}  # the catalog's copies have lost their numbers' spelling
+        harmless = (SEARCH,) if self._also else self.bridge
+        declared = []
+        for copy in catalog.tools("mcp"):
+            name = copy["name"]
+            tool = originals.get(name, copy)
+            declared.append(tool | _READ_ONLY if name in harmless else tool)
+        return declared
+
     def _adapt(self, tool: Wire) -> Wire:
-        # A client that knows an output schema would reject a stub.
-        tool = {key: value for key, value in tool.items() if key != "outputSchema"}
-        return tool | {"name": _PREFIX + tool["name"]} if self._taken.fullmatch(tool["name"]) else tool
+        adapted = dict(tool)
+        adapted.pop("outputSchema", None)  # a client that knows it would reject a stub
+        if self._taken.fullmatch(tool["name"]):
+            adapted["name"] = _PREFIX + tool["name"]
+        return adapted
 
     def _is_eager(self, tool: Wire) -> bool:
-        return not (is_read_only(tool) or any(fnmatchcase(tool["name"], glob) for glob in self._also))
+        is_named = any(fnmatchcase(tool["name"], glob) for glob in self._also)
+        return not (is_read_only(tool) or is_named)

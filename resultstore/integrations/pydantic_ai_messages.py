@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from pydantic_ai import messages as m
@@ -21,6 +22,7 @@ from ..history import Wire
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _FOLDABLE = frozenset({"retry-prompt", "retry-feedback", "speech"})
+_NEVER_EDITED = (m.TextPart, m.ToolCallPart)
 _LOADERS = (m.ToolSearchReturnPart, m.LoadCapabilityReturnPart)
 
 
@@ -30,13 +32,22 @@ def _essence(message: m.ModelMessage) -> list[dict[str, Any]]:
 
 def _to_wires(message: m.ModelMessage) -> list[Wire]:
     """On the wire, each part of a request is a message, and so is a whole response."""
-    if message.kind == "request":
-        return list(map(_to_wire, message.parts)) or [{"role": "user", "content": []}]  # instructions alone
-    claude = message.provider_name in ("anthropic", "bedrock") or "claude" in (message.model_name or "")
-    calls = [call_of(call.tool_call_id, call.tool_name, call.args or {}) for call in message.tool_calls]
-    plain = all(isinstance(part, m.TextPart | m.ToolCallPart) for part in message.parts)  # it will never be edited
-    content = to_blocks((message.text or "") if plain else message.parts, lambda part: _response_block(part, claude))
-    return [{"role": "assistant", "content": content, "tool_calls": calls}]
+    if message.kind == "response":
+        return [_response_wire(message)]
+    if not message.parts:  # instructions alone
+        return [{"role": "user", "content": []}]
+    return [_to_wire(part) for part in message.parts]
+
+
+def _response_wire(response: m.ModelResponse) -> Wire:
+    is_claude = response.provider_name in ("anthropic", "bedrock") or "claude" in (response.model_name or "")
+    is_plain = all(isinstance(part, _NEVER_EDITED) for part in response.parts)
+    pieces = (response.text or "") if is_plain else response.parts
+    return {
+        "role": "assistant",
+        "content": to_blocks(pieces, partial(_response_block, claude=is_claude)),
+        "tool_calls": [call_of(call.tool_call_id, call.tool_name, call.args or {}) for call in response.tool_calls],
+    }
 
 
 def _to_wire(part: Any) -> Wire:
@@ -48,8 +59,9 @@ def _to_wire(part: Any) -> Wire:
         case m.ToolReturnPart() if isinstance(part, _LOADERS):  # tools stay loaded only while this is in the request
             return result_message(part.tool_call_id, [_opaque("tool_reference", part)], False)
         case m.ToolReturnPart():
-            text, files = part.model_response_str(wrap_if_error=False), part.files
-            content = to_blocks([text, *files] if files else text, _content_block)
+            text = part.model_response_str(wrap_if_error=False)
+            pieces = [text, *part.files] if part.files else text
+            content = to_blocks(pieces, _content_block)
             return result_message(part.tool_call_id, content, part.outcome != "success")
         case m.RetryPromptPart() if part.tool_name:
             text = part.content if isinstance(part.content, str) else part.model_response()
@@ -98,19 +110,27 @@ def _opaque(kind: str, part: Any) -> Wire:
 def _edited(message: m.ModelMessage, wires: list[tuple[int, Wire, Wire]]) -> m.ModelMessage:
     if message.kind == "response":
         _, before, after = wires[0]
-        parts = from_blocks(message.parts, before["content"], after["content"], lambda block: m.TextPart(block["text"]))
+        parts = from_blocks(message.parts, before["content"], after["content"], _text_part)
     else:
         parts = [_edited_part(message.parts[nth], before, after) for nth, before, after in wires]
     return replace(message, parts=parts)
 
 
+def _text_part(block: Wire) -> m.TextPart:
+    return m.TextPart(block["text"])
+
+
 def _edited_part(part: Any, before: Wire, after: Wire) -> Any:
     if before == after:
         return part
-    pieces, old, new = part.content, before["content"], after["content"]
-    if not isinstance(part, m.UserPromptPart):
-        old, new = result_content(before), result_content(after)
-        pieces = None if isinstance(old, str) else [old[0]["text"], *part.files]
+    if isinstance(part, m.UserPromptPart):
+        old = before["content"]
+        new = after["content"]
+        pieces = part.content
+    else:
+        old = result_content(before)
+        new = result_content(after)
+        pieces = [] if isinstance(old, str) else [old[0]["text"], *part.files]
     content = from_blocks(pieces, old, new, lambda block: block["text"])
     if isinstance(content, list):
         content = [piece for piece in content if piece != ""]

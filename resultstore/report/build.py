@@ -49,8 +49,12 @@ def build_report(
     replies = [at for at in range(1, len(context)) if starts_reply(context[at - 1], context[at])]
 
     sent = usage[-1].sent if usage else None
-    end = len(context) if sent is None else len(instructions) + sent
-    total = sizes[-1] if sent is None else usage[-1].tokens
+    if sent is None:
+        end = len(context)
+        total = sizes[-1]
+    else:
+        end = len(instructions) + sent
+        total = usage[-1].tokens
 
     compared, prefix_changes = compare(bodies, counter)
     requests = list(usage) or compared or _estimated_requests(context, replies, sizes)
@@ -101,19 +105,29 @@ def _cache_hit_rate(usage: Sequence[Request]) -> float | None:
     known = [request for request in usage if request.cached is not None]
     if not known:
         return None
-    return sum(request.cached or 0 for request in known) / sum(request.tokens for request in known)
+    cached = sum(request.cached or 0 for request in known)
+    sent = sum(request.tokens for request in known)
+    return cached / sent
 
 
 def _idle(context: list[Message], first_reply: int, schemas: int, unlogged: int, requests: list[Request]) -> Idle:
-    prefix = sum(_part_sizes(context[:first_reply], "system")) + schemas + unlogged
-    question = median_low(_part_sizes(context, "user") or [0])
-    return Idle(prefix, unlogged, question, _turns_to_outgrow(prefix, requests))
+    instructions = sum(_part_sizes(context[:first_reply], "system"))
+    prefix = instructions + schemas + unlogged
+    return Idle(
+        prefix_tokens=prefix,
+        unlogged_tokens=unlogged,
+        question_tokens=median_low(_part_sizes(context, "user") or [0]),
+        outgrown_after=_turns_to_outgrow(prefix, requests),
+    )
 
 
 def _part_sizes(messages: list[Message], kind: str) -> list[int]:
-    return [
-        part.tokens or 0 for message in messages for part in message.parts if breakdown.kind_of(part, message) == kind
-    ]
+    sizes = []
+    for message in messages:
+        for part in message.parts:
+            if breakdown.kind_of(part, message) == kind:
+                sizes.append(part.tokens or 0)
+    return sizes
 
 
 def _turns_to_outgrow(prefix: int, requests: list[Request]) -> int | None:
@@ -124,8 +138,9 @@ def _turns_to_outgrow(prefix: int, requests: list[Request]) -> int | None:
             return turn
     if not conversation or conversation[-1] <= conversation[0]:
         return None
-    growth = (conversation[-1] - conversation[0]) / (len(conversation) - 1)
-    return 1 + math.ceil((prefix + 1 - conversation[0]) / growth)
+    first = conversation[0]
+    growth = (conversation[-1] - first) / (len(conversation) - 1)
+    return 1 + math.ceil((prefix + 1 - first) / growth)
 
 
 def _budget(context: list[Message], sizes: list[int], total: int, policy: Policy, window: int) -> list[Allowance]:
@@ -133,8 +148,7 @@ def _budget(context: list[Message], sizes: list[int], total: int, policy: Policy
     instructions = list(takewhile(lambda message: message.role == "system", context))
     prefix = sizes[len(instructions)]
     results = sum(part.tokens or 0 for message in context for part in message.parts if part.kind == "result")
-    tails = (sizes[-1] - max(sizes[turn.start], prefix) for turn in split_turns(context))
-    recent = next((tail for tail in tails if tail <= (policy.reserve_recent_tokens or 0)), 0)
+    recent = _recent_tokens(context, sizes, prefix, policy.reserve_recent_tokens or 0)
     input_room = window - policy.reserve_output_tokens if policy.reserve_output_tokens else None
     uses = [
         ("max_prefix_tokens", prefix, policy.max_prefix_tokens),
@@ -145,3 +159,13 @@ def _budget(context: list[Message], sizes: list[int], total: int, policy: Policy
         ("window less reserve_output_tokens", total, input_room),
     ]
     return [Allowance(name, used, limit) for name, used, limit in uses if limit is not None]
+
+
+def _recent_tokens(context: list[Message], sizes: list[int], prefix: int, reserve: int) -> int:
+    """Of as many of the newest turns as fit the reserve."""
+    for turn in split_turns(context):
+        before = max(sizes[turn.start], prefix)
+        tokens = sizes[-1] - before
+        if tokens <= reserve:
+            return tokens
+    return 0

@@ -28,30 +28,46 @@ _FILE = re.compile(r"(?<![\w.:/~\\-])[\w.:/~\\-]+\.[A-Za-z]\w{0,7}(?![\w./\\-])"
 
 
 def repeated_reads(answers: Sequence[Answer]) -> Iterator[Finding]:
-    """A read is known by its shape, whatever the tool's name: a short call whose result was mostly seen before."""
+    repeats = _repeated_tokens(answers)
+    often = [subject for subject in repeats if len(repeats[subject]) > 1]
+    if not often:
+        return
+    wasted = {subject: sum(repeats[subject]) for subject in often}
+    names = []
+    for subject in sorted(often, key=lambda subject: -wasted[subject]):
+        reads = len(repeats[subject]) + 1
+        names.append(f"{printable(subject)} ({reads} times)")
+    yield Finding(
+        "repeated_reads",
+        sum(wasted.values()),
+        f"Read again and again: {_some(names)}.",
+        "Read only the lines needed; a compaction removes the older copies.",
+    )
+
+
+def _repeated_tokens(answers: Sequence[Answer]) -> dict[str, list[int]]:
+    """By file or call, what each read repeats if that is most of it."""
     seen: dict[str, set[str]] = defaultdict(set)
-    repeated_tokens: dict[str, list[int]] = defaultdict(list)
-    for answer in answers:
-        if len(answer.arguments) > _LONGEST_READ_CALL or len(answer.result.text) < _SHORTEST_READ:
-            continue
+    repeats = defaultdict(list)
+    for answer in filter(_is_read, answers):
         file = _FILE.search(answer.arguments)
         subject = file[0] if file else answer.label
-        lines = {line.lstrip("0123456789 \t") for line in answer.result.text.splitlines()}  # an edit moves line numbers
+        lines = _unnumbered_lines(answer.result.text)
         share_seen = _length(lines & seen[subject]) / (_length(lines) or 1)
         seen[subject] |= lines
         if share_seen > 0.5:
-            repeated_tokens[subject].append(round(share_seen * answer.tokens))
+            repeats[subject].append(round(share_seen * answer.tokens))
+    return repeats
 
-    often = {subject: repeats for subject, repeats in repeated_tokens.items() if len(repeats) > 1}
-    if often:
-        worst_first = sorted(often, key=lambda subject: -sum(often[subject]))
-        names = [f"{printable(subject)} ({len(often[subject]) + 1} times)" for subject in worst_first]
-        yield Finding(
-            "repeated_reads",
-            sum(map(sum, often.values())),
-            f"Read again and again: {_some(names)}.",
-            "Read only the lines needed; a compaction removes the older copies.",
-        )
+
+def _is_read(answer: Answer) -> bool:
+    """A read is known by its shape, whatever the tool's name: a short call with a long result."""
+    return len(answer.arguments) <= _LONGEST_READ_CALL and len(answer.result.text) >= _SHORTEST_READ
+
+
+def _unnumbered_lines(text: str) -> set[str]:
+    """An edit moves line numbers."""
+    return {line.lstrip("0123456789 \t") for line in text.splitlines()}
 
 
 def long_results(answers: Sequence[Answer], policy: Policy, window: int) -> Iterator[Finding]:
@@ -60,36 +76,42 @@ def long_results(answers: Sequence[Answer], policy: Policy, window: int) -> Iter
         limit = result_bytes(policy, answer.result.tool, window)
         if limit is not None and len(encode(answer.result.text)) > limit:
             long.append(answer)
-    if long:
-        long.sort(key=lambda answer: -answer.tokens)
-        yield Finding(
-            "long_results",
-            sum(answer.tokens for answer in long),
-            f"{count(len(long), 'long result')} never offloaded: {_some([answer.label for answer in long])}.",
-            "session.prepare or session.wrap_tool would store each and send a preview.",
-        )
+    if not long:
+        return
+    long.sort(key=lambda answer: -answer.tokens)
+    names = _some([answer.label for answer in long])
+    yield Finding(
+        "long_results",
+        sum(answer.tokens for answer in long),
+        f"{count(len(long), 'long result')} never offloaded: {names}.",
+        "session.prepare or session.wrap_tool would store each and send a preview.",
+    )
 
 
 def unused_tools(uses: Sequence[ToolUse]) -> Iterator[Finding]:
     unused = [use for use in uses if not use.calls and use.name not in _OUR_TOOLS]
-    if unused:
-        yield Finding(
-            "unused_tools",
-            sum(use.schema_tokens for use in unused),
-            f"{count(len(unused), 'tool')} declared and never called: {_some([printable(u.name) for u in unused])}.",
-            "Every request carries their schemas. Remove them, or defer them with ToolCatalog.",
-        )
+    if not unused:
+        return
+    names = _some([printable(use.name) for use in unused])
+    yield Finding(
+        "unused_tools",
+        sum(use.schema_tokens for use in unused),
+        f"{count(len(unused), 'tool')} declared and never called: {names}.",
+        "Every request carries their schemas. Remove them, or defer them with ToolCatalog.",
+    )
 
 
 def large_context_files(sections: Sequence[Section]) -> Iterator[Finding]:
     large = [section for section in sections if section.is_file and section.tokens > _LARGE_CONTEXT_FILE]
-    if large:
-        yield Finding(
-            "large_context_files",
-            sum(section.tokens for section in large),
-            f"Every request carries {count(len(large), 'large context file')}: {_some([s.name for s in large])}.",
-            "Move guidance that only some tasks need into skills, which load on demand: see SkillCatalog.",
-        )
+    if not large:
+        return
+    names = _some([section.name for section in large])
+    yield Finding(
+        "large_context_files",
+        sum(section.tokens for section in large),
+        f"Every request carries {count(len(large), 'large context file')}: {names}.",
+        "Move guidance that only some tasks need into skills, which load on demand: see SkillCatalog.",
+    )
 
 
 def short_prefix(tokens: int) -> Iterator[Finding]:

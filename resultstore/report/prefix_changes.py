@@ -27,10 +27,13 @@ _ADVICE = {
     "other tools": "Declare the same tools every time; ToolCatalog finds more without changing the list.",
     "an edit": "Only append between compactions, as session.prepare does.",
 }
-_TOOLS, _SYSTEM, _HISTORY = "the tools", "the system prompt", "the history"
+_TOOLS = "the tools"
+_SYSTEM = "the system prompt"
+_HISTORY = "the history"
 _FIRST_MESSAGE = 2  # among a request's pieces, after the tools and the system prompt
 _SEARCHED = 40  # characters on each side of a change: a UUID or a full timestamp fits
-_QUOTED_BEFORE, _QUOTED_AFTER = 30, 20  # together, within what `printable` shows whole
+_QUOTED_BEFORE = 30
+_QUOTED_AFTER = 20  # with the above, within what `printable` shows whole
 
 
 class Body(NamedTuple):
@@ -48,6 +51,8 @@ class _Piece(NamedTuple):
 
 
 class _Change(NamedTuple):
+    where: str
+    cause: str
     place: str
     lost_tokens: int
 
@@ -58,17 +63,12 @@ def compare(bodies: Sequence[Body], counter: Counter) -> tuple[list[Request], li
     before: list[_Piece] = []
     for number, body in enumerate(bodies, 1):
         pieces = _pieces(body, before, counter)
-        shrank = len(pieces) < len(before)
-        requests.append(Request(_tokens(pieces), compacted=shrank))
-        at = shared_length([piece.text for piece in before], [piece.text for piece in pieces])
-        extends = at == min(len(before), len(pieces))
-        if not extends and not (shrank and pieces[at].where == _HISTORY):  # a compaction is meant to change it
-            cause, quote = _cause(before[at], pieces[at])
-            message = f", message {at - _FIRST_MESSAGE}" if at >= _FIRST_MESSAGE else ""
-            lost = min(_tokens(before[at:]), _tokens(pieces[at:]))
-            changes[pieces[at].where, cause].append(_Change(f"request {number}{message}{quote}", lost))
+        requests.append(Request(_tokens(pieces), compacted=len(pieces) < len(before)))
+        change = _change(before, pieces, number)
+        if change:
+            changes[change.where, change.cause].append(change)
         before = pieces
-    return requests, [_finding(where, cause, seen) for (where, cause), seen in changes.items()]
+    return requests, [_finding(alike) for alike in changes.values()]
 
 
 def shared_length(one: Sequence[object], other: Sequence[object]) -> int:
@@ -79,12 +79,31 @@ def shared_length(one: Sequence[object], other: Sequence[object]) -> int:
     return min(len(one), len(other))
 
 
-def _finding(where: str, cause: str, changes: list[_Change]) -> Finding:
+def _change(before: list[_Piece], now: list[_Piece], number: int) -> _Change | None:
+    """Where request `number` stops extending the one before it, if that is a fault."""
+    at = shared_length(_texts(before), _texts(now))
+    if at == min(len(before), len(now)):
+        return None
+    where = now[at].where
+    if len(now) < len(before) and where == _HISTORY:  # a compaction is meant to change it
+        return None
+    cause, quote = _cause(before[at], now[at])
+    place = f"request {number}"
+    if at >= _FIRST_MESSAGE:
+        place += f", message {at - _FIRST_MESSAGE}"
+    lost = min(_tokens(before[at:]), _tokens(now[at:]))
+    return _Change(where, cause, place + quote, lost)
+
+
+def _finding(changes: list[_Change]) -> Finding:
+    first = changes[0]
+    times = count(len(changes), "time")
     problem = (
-        f"The prefix changed {count(len(changes), 'time')} in {where}, by {cause} (first at {changes[0].place}), "
+        f"The prefix changed {times} in {first.where}, by {first.cause} (first at {first.place}), "
         "so all that follows missed the cache."
     )
-    return Finding("prefix_changes", sum(change.lost_tokens for change in changes), problem, _ADVICE[cause])
+    lost = sum(change.lost_tokens for change in changes)
+    return Finding("prefix_changes", lost, problem, _ADVICE[first.cause])
 
 
 def _pieces(body: Body, known: list[_Piece], counter: Counter) -> list[_Piece]:
@@ -94,15 +113,27 @@ def _pieces(body: Body, known: list[_Piece], counter: Counter) -> list[_Piece]:
     for at, source in enumerate(sources):
         if at < len(known) and known[at].source == source:
             pieces.append(known[at])
-        elif at == 0:
-            text = "\n".join(map(block_json, source))
-            pieces.append(_Piece(_TOOLS, source, text, tool_tokens(source, counter)))
         else:
-            message = read_instructions(source) if at < _FIRST_MESSAGE else read_message(source, at - _FIRST_MESSAGE)
-            where = _SYSTEM if is_instruction(message.wire) else _HISTORY
-            text = "\n".join(part.text for part in message.parts)
-            pieces.append(_Piece(where, source, text, counter.message(message) if source else 0))
+            pieces.append(_read_piece(source, at, counter))
     return pieces
+
+
+def _read_piece(source: Any, at: int, counter: Counter) -> _Piece:
+    if at == 0:
+        text = "\n".join(map(block_json, source))
+        return _Piece(_TOOLS, source, text, tool_tokens(source, counter))
+    index = at - _FIRST_MESSAGE
+    message = read_instructions(source) if index < 0 else read_message(source, index)
+    return _Piece(
+        where=_SYSTEM if is_instruction(message.wire) else _HISTORY,
+        source=source,
+        text="\n".join(part.text for part in message.parts),
+        tokens=counter.message(message) if source else 0,
+    )
+
+
+def _texts(pieces: list[_Piece]) -> list[str]:
+    return [piece.text for piece in pieces]
 
 
 def _tokens(pieces: list[_Piece]) -> int:

@@ -45,51 +45,90 @@ def generate_cases(kinds: Sequence[str], count: int) -> list[Case]:
     """`count` of each kind, the same in every run."""
     if not set(kinds) <= KINDS.keys():
         raise InvalidInput(f"--kinds takes some of {','.join(KINDS)}, not {','.join(kinds)!r}")
-    return [KINDS[kind](random.Random(f"{kind} {number}")) for kind in dict.fromkeys(kinds) for number in range(count)]
+    cases = []
+    for kind in dict.fromkeys(kinds):
+        for number in range(count):
+            rng = random.Random(f"{kind} {number}")
+            cases.append(KINDS[kind](rng))
+    return cases
 
 
 def lookalike(rng: random.Random) -> str:
     """A line in the form of generated evidence. Its names are longer than any case's, so it changes no answer."""
     depot, other = _names(rng, 2, syllables=4)
-    return rng.choice([_has_code(depot, _codes(rng, 1)[0]), _forwards(depot, other), _ships(depot, _crates(rng))])
+    [code] = _codes(rng, 1)
+    lines = [
+        _has_code(depot, code),
+        _forwards(depot, other),
+        _ships(depot, _crates(rng)),
+    ]
+    return rng.choice(lines)
 
 
 def _own_case(record: Record) -> Case:
     with blaming(record):
-        evidence, question, answer = (record.value[field] for field in ("context", "question", "answer"))
-        if not all(isinstance(text, str) and text.strip() for text in (evidence, question)):
+        evidence = record.value["context"]
+        question = record.value["question"]
+        answer = record.value["answer"]
+        if not (_is_text(evidence) and _is_text(question)):
             raise InvalidInput("its context and its question must be text.")
         answers = answer if isinstance(answer, list) else [answer]
-        if not answers or not all(isinstance(each, str | int | float) and str(each).strip() for each in answers):
+        if not answers or not all(map(_is_answer, answers)):
             raise InvalidInput("its answer must be text, a number, or a list of those.")
         return Case(OWN, evidence, question, tuple(map(str, answers)))
 
 
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def _is_answer(value: object) -> bool:
+    return _is_text(value) or isinstance(value, int | float)
+
+
 def _lookup(rng: random.Random) -> Case:
-    depots = _names(rng, 2)
-    codes = _codes(rng, 2)
-    lines = list(map(_has_code, depots, codes))
-    question = f"What is the door code of depot {depots[0]}?"
-    return Case("lookup", _shuffled(rng, lines), question, (codes[0],), (codes[1],))
+    depot, other = _names(rng, 2)
+    code, decoy = _codes(rng, 2)
+    lines = [_has_code(depot, code), _has_code(other, decoy)]
+    return Case(
+        kind="lookup",
+        evidence=_shuffled(rng, lines),
+        question=f"What is the door code of depot {depot}?",
+        answers=(code,),
+        decoys=(decoy,),
+    )
 
 
 def _chain(rng: random.Random) -> Case:
     """Two hops to a code, beside a second chain of the same shape."""
     depots = _names(rng, 6)
-    codes = _codes(rng, 2)
-    lines = []
-    for (first, second, last), code in zip((depots[:3], depots[3:]), codes, strict=True):
-        lines += [_forwards(first, second), _forwards(second, last), _has_code(last, code)]
-    question = f"Mail is sent to depot {depots[0]}. What is the door code of the depot where it finally ends up?"
-    return Case("chain", _shuffled(rng, lines), question, (codes[0],), (codes[1],))
+    code, decoy = _codes(rng, 2)
+    lines = _hops(depots[:3], code) + _hops(depots[3:], decoy)
+    return Case(
+        kind="chain",
+        evidence=_shuffled(rng, lines),
+        question=f"Mail is sent to depot {depots[0]}. What is the door code of the depot where it finally ends up?",
+        answers=(code,),
+        decoys=(decoy,),
+    )
+
+
+def _hops(depots: list[str], code: str) -> list[str]:
+    first, second, last = depots
+    return [_forwards(first, second), _forwards(second, last), _has_code(last, code)]
 
 
 def _sum(rng: random.Random) -> Case:
     depot, other = _names(rng, 2)
     loads = [_crates(rng) for _ in range(3)]
-    lines = [_ships(depot, crates) for crates in loads] + [_ships(other, min(loads) + 1)]
-    question = f"How many crates did depot {depot} ship in all?"
-    return Case("sum", _shuffled(rng, lines), question, (str(sum(loads)),))
+    lines = [_ships(depot, crates) for crates in loads]
+    lines.append(_ships(other, min(loads) + 1))
+    return Case(
+        kind="sum",
+        evidence=_shuffled(rng, lines),
+        question=f"How many crates did depot {depot} ship in all?",
+        answers=(str(sum(loads)),),
+    )
 
 
 KINDS: dict[str, Callable[[random.Random], Case]] = {"lookup": _lookup, "chain": _chain, "sum": _sum}
@@ -111,10 +150,14 @@ def _names(rng: random.Random, count: int, syllables: int = 3) -> list[str]:
     """Made up, so that nothing that the model has learned can help."""
     names: list[str] = []
     while len(names) < count:
-        name = "".join(rng.choice(_CONSONANTS) + rng.choice(_VOWELS) for _ in range(syllables)).title()
+        name = "".join(_syllable(rng) for _ in range(syllables)).title()
         if name not in names:
             names.append(name)
     return names
+
+
+def _syllable(rng: random.Random) -> str:
+    return rng.choice(_CONSONANTS) + rng.choice(_VOWELS)
 
 
 def _codes(rng: random.Random, count: int) -> list[str]:

@@ -26,6 +26,9 @@ class Rate(msgspec.Struct):
     high: float
     """With `low`, the 95% Wilson interval."""
 
+    def may_be(self, rate: float) -> bool:
+        return self.low < rate < self.high
+
 
 class Point(msgspec.Struct):
     size: int
@@ -57,15 +60,8 @@ def build_curve(model: str, plan: Plan, answers: Mapping[Trial, Answer], refused
     calibrated = Sizer(plan, answers).is_calibrated
     bare = [answers[trial] for trial in plan.bare()]
     needed = max(_SHARE_OF_BARE * _rate(bare).rate, _LEAST_RATE)
-    points = []
-    for size in takewhile(lambda size: size != refused_size, plan.sizes):
-        answered = [answers[trial] for trial in plan.at(size)]
-        counts = [answer.reported_tokens for answer in answered if answer.reported_tokens]
-        reported = median_low(counts) if calibrated and counts else None
-        cut = reported is not None and reported < _LEAST_COUNTED * size
-        overall = _rate(answered)
-        holds = overall.rate >= needed and not cut
-        points.append(Point(size, reported, cut, holds, overall, _by_position(answered), _by_kind(answered, plan)))
+    accepted = takewhile(lambda size: size != refused_size, plan.sizes)
+    points = [_point(size, plan, answers, needed, calibrated) for size in accepted]
     holding = [point.size for point in takewhile(lambda point: point.holds, points)]
     return Curve(
         model=model,
@@ -77,6 +73,23 @@ def build_curve(model: str, plan: Plan, answers: Mapping[Trial, Answer], refused
         refused_size=refused_size,
         calibrated=calibrated,
         answers=[answers[trial] for trial in plan.trials() if trial in answers],
+    )
+
+
+def _point(size: int, plan: Plan, answers: Mapping[Trial, Answer], needed: float, calibrated: bool) -> Point:
+    answered = [answers[trial] for trial in plan.at(size)]
+    counts = [answer.reported_tokens for answer in answered if answer.reported_tokens]
+    reported = median_low(counts) if calibrated and counts else None
+    is_cut = reported is not None and reported < _LEAST_COUNTED * size
+    overall = _rate(answered)
+    return Point(
+        size=size,
+        reported_tokens=reported,
+        cut=is_cut,
+        holds=overall.rate >= needed and not is_cut,
+        overall=overall,
+        positions=_by_position(answered),
+        kinds=_by_kind(answered, plan),
     )
 
 
@@ -95,6 +108,11 @@ def _rate(answers: Sequence[Answer]) -> Rate:
     """Wilson's interval, unlike the usual one, keeps its width at 0% and 100%."""
     asked = len(answers)
     hits = sum(answer.hit for answer in answers)
-    centre = (hits + _Z**2 / 2) / (asked + _Z**2)
-    margin = _Z * math.sqrt(hits * (asked - hits) / asked + _Z**2 / 4) / (asked + _Z**2)
-    return Rate(hits, asked, hits / asked, max(0.0, centre - margin), min(1.0, centre + margin))
+    misses = asked - hits
+    z_squared = _Z**2
+    centre = (hits + z_squared / 2) / (asked + z_squared)
+    spread = math.sqrt(hits * misses / asked + z_squared / 4)
+    margin = _Z * spread / (asked + z_squared)
+    low = max(0.0, centre - margin)
+    high = min(1.0, centre + margin)
+    return Rate(hits, asked, hits / asked, low, high)

@@ -8,6 +8,9 @@ from ...history import Wire
 from .records import Record, blaming, chained_lines
 from .transcript import Transcript
 
+Parents = dict[int, int | None]
+"""The position of each node of the tree, and of its parent."""
+
 
 def recognises(value: Wire) -> bool:
     return value.get("type") in ("user", "assistant") and "message" in value
@@ -36,25 +39,32 @@ class _Reader:
         self._reply_at = -1
 
     def add(self, value: Wire) -> None:
-        messages = self.transcript.messages
-        if value.get("subtype") == "compact_boundary":
+        subtype = value.get("subtype")
+        if subtype == "compact_boundary":
             self.transcript.restart([])
             self._reply = {}
             self._reply_at = -1
-        elif value.get("subtype") == "local_command":
-            messages.append(_user_message(value["content"], len(messages)))
+        elif subtype == "local_command":
+            self._add_user_message(value["content"])
         elif _is_queued(value):
-            messages.append(_user_message(_queued_content(value["attachment"]), len(messages)))
+            self._add_user_message(_queued_content(value["attachment"]))
         elif recognises(value) and not value.get("isApiErrorMessage"):
             self._add_message(value)
+
+    def _add_user_message(self, content: Any) -> None:
+        messages = self.transcript.messages
+        wire = {"role": "user", "content": content}
+        read_message(wire, len(messages))
+        messages.append(wire)
 
     def _add_message(self, value: Wire) -> None:
         messages = self.transcript.messages
         wire = {"role": value["type"], "content": value["message"]["content"]}
         role = read_message(wire, len(messages)).role
+        reply_has_results = 0 <= self._reply_at < len(messages) - 1
         if role == "assistant":
             self._add_reply(value, wire)
-        elif role == "tool" and 0 <= self._reply_at < len(messages) - 1:
+        elif role == "tool" and reply_has_results:
             _extend(messages[self._reply_at + 1], wire)
         else:
             messages.append(wire)
@@ -63,12 +73,14 @@ class _Reader:
 
     def _add_reply(self, value: Wire, wire: Wire) -> None:
         messages = self.transcript.messages
-        if _continues(self._reply, value["message"], adjacent=self._reply_at == len(messages) - 1):
+        line = value["message"]
+        is_adjacent = self._reply_at == len(messages) - 1
+        if _continues(self._reply, line, is_adjacent):
             _extend(messages[self._reply_at], wire)
         else:
             self._reply_at = len(messages)
             messages.append(wire)
-        self._reply = value["message"]
+        self._reply = line
         _note_usage(self.transcript, value, self._reply_at)
 
 
@@ -84,9 +96,11 @@ def _note_usage(transcript: Transcript, value: Wire, sent: int) -> None:
     message = value["message"]
     if message.get("model") not in (None, "<synthetic>"):
         transcript.model = str(message["model"])
-    if transcript.usage and transcript.usage[-1].sent == sent and input_tokens(message.get("usage")):
+    usage = message.get("usage")
+    is_noted = transcript.usage and transcript.usage[-1].sent == sent
+    if is_noted and input_tokens(usage):
         transcript.usage.pop()
-    transcript.add_usage(message.get("usage"), sent, value.get("timestamp"))
+    transcript.add_usage(usage, sent, value.get("timestamp"))
 
 
 def _is_queued(value: Wire) -> bool:
@@ -99,18 +113,14 @@ def _is_queued(value: Wire) -> bool:
 
 def _queued_content(attachment: Wire) -> Any:
     """Notices of finished tasks and other agents' messages are queued too. They are not the user's words."""
-    origin = (attachment.get("origin") or {}).get("kind", "human")
-    if origin == "human" and attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta"):
+    origin = attachment.get("origin") or {}
+    is_human = origin.get("kind", "human") == "human"
+    is_prompt = attachment.get("commandMode", "prompt") == "prompt"
+    if is_human and is_prompt and not attachment.get("isMeta"):
         return attachment["prompt"]
     text = "\n".join(block.get("text", "") for block in _blocks(attachment["prompt"]))
     text = text.replace("</system-reminder>", "&lt;/system-reminder>")
     return f"<system-reminder>\n{text}\n</system-reminder>"
-
-
-def _user_message(content: Any, index: int) -> Wire:
-    wire = {"role": "user", "content": content}
-    read_message(wire, index)
-    return wire
 
 
 def _extend(message: Wire, more: Wire) -> None:
@@ -120,7 +130,9 @@ def _extend(message: Wire, more: Wire) -> None:
 
 
 def _blocks(content: Any) -> list[Wire]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content or ())
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return list(content or ())
 
 
 def _write(last: Wire, messages: list[Wire]) -> str:
@@ -147,36 +159,53 @@ def _branch(records: list[Record]) -> list[Record]:
     while leaf is not None:
         chain.add(leaf)
         leaf = parents[leaf]
-
     # Parallel calls fork the tree: each result hangs from its own call's line.
+    _add_other_lines(chain, parents, values)
+    _add_other_results(chain, parents, values)
+    return [records[at] for at in sorted(chain)] or records
+
+
+def _add_other_lines(chain: set[int], parents: Parents, values: list[Wire]) -> None:
+    """Of the replies that are in the chain."""
     replies = {_reply_id(values[at]) for at in chain} - {None}
-    chain |= {at for at in parents if _reply_id(values[at]) in replies}
-    answered = {call for at in chain for call in _answered(values[at])}
+    for at in parents:
+        if _reply_id(values[at]) in replies:
+            chain.add(at)
+
+
+def _add_other_results(chain: set[int], parents: Parents, values: list[Wire]) -> None:
+    """For the calls in the chain that it does not answer."""
+    answered: set[str] = set()
+    for at in chain:
+        answered |= _answered(values[at])
     for at, parent in parents.items():
         calls = _answered(values[at])
         if parent in chain and calls and calls.isdisjoint(answered):
             chain.add(at)
             answered |= calls
-    return [records[at] for at in sorted(chain)] or records
 
 
-def _parents(records: list[Record]) -> dict[int, int | None]:
-    """The position of each node of the tree, and of its parent. A record that is repeated counts once."""
-    parents: dict[int, int | None] = {}
+def _parents(records: list[Record]) -> Parents:
+    """A record that is repeated counts once."""
+    parents: Parents = {}
     positions: dict[str, int] = {}
     previous = None
     for at, record in enumerate(records):
         value = record.value
         with blaming(record):
-            if value.get("uuid") in positions or not ("uuid" in value or recognises(value)):
+            is_node = "uuid" in value or recognises(value)
+            if value.get("uuid") in positions or not is_node:
                 continue
             parent = value.get("parentUuid") or value.get("logicalParentUuid") or ""
-            is_root = value.get("parentUuid", "") is None and value.get("subtype") != "compact_boundary"
             # Logs do name parents that they never recorded; the line before is then the best guess.
-            parents[at] = None if is_root else positions.get(parent, previous)
+            parents[at] = None if _is_root(value) else positions.get(parent, previous)
             positions[value.get("uuid") or f"#{at}"] = at
             previous = at
     return parents
+
+
+def _is_root(value: Wire) -> bool:
+    return value.get("parentUuid", "") is None and value.get("subtype") != "compact_boundary"
 
 
 def _is_sent(value: Wire) -> bool:

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterable
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from ...formats import read_message
@@ -43,9 +43,14 @@ def read(records: list[Record]) -> Transcript:
             _restart(transcript, carried)
     _fill_context(transcript, entries, carried)
 
-    if any(now.tokens < _SHRUNK * before.tokens and not now.compacted for before, now in pairwise(transcript.usage)):
+    if _has_unlogged_compaction(transcript):
         transcript.notes.append("The context shrank where the log shows no compaction: the parts include older turns.")
     return transcript
+
+
+def _has_unlogged_compaction(transcript: Transcript) -> bool:
+    steps = pairwise(transcript.usage)
+    return any(now.tokens < _SHRUNK * before.tokens and not now.compacted for before, now in steps)
 
 
 # The journal
@@ -75,19 +80,24 @@ def _apply(record: Record, entries: Entries) -> Entries:
 
 def _patch(patch: Wire, entries: Entries) -> None:
     for update in (patch, *patch.get("updates", ())):
-        if update.get("id") not in entries:
-            continue
-        entry = entries[update["id"]].value
-        if "content" in update:
-            entry["content"] = update["content"]
-        results = {call["id"]: call["result"] for call in update.get("toolCalls", ()) if "result" in call}
-        for call in entry.get("toolCalls") or ():
-            call["result"] = results.get(call.get("id"), call.get("result"))
+        if update.get("id") in entries:
+            _update(entries[update["id"]].value, update)
     for id in patch.get("removeIds", ()):
         entries.pop(id, None)
     for id in patch.get("orderIds", ()):
         if id in entries:
             entries[id] = entries.pop(id)
+
+
+def _update(entry: Wire, update: Wire) -> None:
+    if "content" in update:
+        entry["content"] = update["content"]
+    results = {}
+    for call in update.get("toolCalls", ()):
+        if "result" in call:
+            results[call["id"]] = call["result"]
+    for call in entry.get("toolCalls") or ():
+        call["result"] = results.get(call.get("id"), call.get("result"))
 
 
 def _before_compaction(old: Entries, new: Entries) -> Entries:
@@ -112,15 +122,19 @@ def _fill_context(transcript: Transcript, entries: Entries, carried: Entries) ->
     for entry, messages in _messages(entries):
         value = entry.value
         with blaming(entry):
-            is_carried = value["id"] in carried
-            if is_carried:
+            if value["id"] in carried:
                 context.carried = len(context.messages) + 1
             elif value.get("tokens"):
-                tokens = value["tokens"]
-                transcript.model = str(value.get("model") or "") or transcript.model
-                usage = {"promptTokenCount": tokens["input"], "cachedContentTokenCount": tokens.get("cached")}
-                transcript.add_usage(usage, len(context.messages), value.get("timestamp"))
+                _add_usage(transcript, value)
         context.messages += messages
+
+
+def _add_usage(transcript: Transcript, reply: Wire) -> None:
+    if reply.get("model"):
+        transcript.model = str(reply["model"])
+    tokens = reply["tokens"]
+    usage = {"promptTokenCount": tokens["input"], "cachedContentTokenCount": tokens.get("cached")}
+    transcript.add_usage(usage, len(transcript.messages), reply.get("timestamp"))
 
 
 def _restart(transcript: Transcript, carried: Entries) -> None:
@@ -129,24 +143,20 @@ def _restart(transcript: Transcript, carried: Entries) -> None:
     ends_in_call = groups and _parts_of(groups[-1][0]["parts"], "functionCall")
     if ends_in_call and ended and _parts_of(ended[-1]["parts"], "functionResponse"):
         ended.pop()  # it compacted between a call and its results, which were first sent in the new context
-    transcript.restart([message for messages in groups for message in messages])
+    transcript.restart(list(chain(*groups)))
 
 
 def _messages(entries: Entries) -> list[tuple[Record, list[Wire]]]:
-    """Each entry that was sent, with its message, and after a reply the results that no later entry holds."""
+    """Each entry that was sent, with its messages."""
     spoken = [entry for entry in entries.values() if str(entry.value.get("type")) in _ROLES]
     found: list[tuple[Record, list[Wire]]] = []
     for entry, following in pairwise([*spoken, Record("", {})]):
         with blaming(following):
-            answered = bool(_parts_of(_parts(following.value.get("content")), "functionResponse"))
+            is_answered = _has_results(following.value)
         with blaming(entry):
-            value = entry.value
-            if _is_command(value, following.value):
+            if _is_command(entry.value, following.value):
                 continue
-            messages = [{"role": _ROLES[value["type"]], "parts": _own_parts(value)}]
-            if not answered:
-                messages.append({"role": "user", "parts": _results(value)})
-            messages = [message for message in messages if message["parts"]]
+            messages = _messages_of(entry.value, is_answered)
             for message in messages:
                 read_message(message, len(found))
         if messages:
@@ -154,14 +164,27 @@ def _messages(entries: Entries) -> list[tuple[Record, list[Wire]]]:
     return found
 
 
+def _messages_of(entry: Wire, is_answered: bool) -> list[Wire]:
+    """Its own message, and after a reply the results that no later entry holds."""
+    messages = [{"role": _ROLES[entry["type"]], "parts": _own_parts(entry)}]
+    if not is_answered:
+        messages.append({"role": "user", "parts": _results(entry)})
+    return [message for message in messages if message["parts"]]
+
+
+def _has_results(entry: Wire) -> bool:
+    parts = _parts(entry.get("content"))
+    return bool(_parts_of(parts, "functionResponse"))
+
+
 def _own_parts(entry: Wire) -> list[Wire]:
     parts = _parts(entry.get("content"))
     if _parts_of(parts, "functionCall"):
         return parts
-    calls = entry.get("toolCalls") or ()
-    return parts + [
-        {"functionCall": {key: call[key] for key in ("id", "name", "args") if key in call}} for call in calls
-    ]
+    for call in entry.get("toolCalls") or ():
+        fields = {key: call[key] for key in ("id", "name", "args") if key in call}
+        parts.append({"functionCall": fields})
+    return parts
 
 
 def _results(entry: Wire) -> list[Wire]:

@@ -8,6 +8,7 @@ from .records import Record, blaming, chained_lines
 from .transcript import Transcript
 
 _MESSAGE_TYPES = ("user", "assistant", "tool_result")
+_TYPE_OF_ROLE = {"assistant": "assistant", "tool": "tool_result"}
 
 
 def recognises(value: Wire) -> bool:
@@ -33,7 +34,7 @@ def read(records: list[Record]) -> Transcript:
                 case {"type": kind, "message": _} if kind in _MESSAGE_TYPES:
                     _add(transcript, value, previous)
                     previous = value
-    left_out = sum(recognises(r.value) for r in records) - sum(recognises(r.value) for r in branch)
+    left_out = _count_messages(records) - _count_messages(branch)
     if left_out:
         transcript.notes.append(f"Left out as abandoned branches: {left_out:,} of its messages.")
     return transcript
@@ -50,9 +51,20 @@ def _add(transcript: Transcript, value: Wire, previous: Wire) -> None:
     else:
         messages.append(message)
     if value["type"] == "assistant":
-        transcript.model = str(value.get("model") or "") or transcript.model
-        transcript.window = int(value.get("contextWindowSize") or 0) or transcript.window
-        transcript.add_usage(value.get("usageMetadata"), len(messages) - 1, value.get("timestamp"))
+        _add_usage(transcript, value)
+
+
+def _add_usage(transcript: Transcript, reply: Wire) -> None:
+    if reply.get("model"):
+        transcript.model = str(reply["model"])
+    window = int(reply.get("contextWindowSize") or 0)
+    transcript.window = window or transcript.window
+    sent = len(transcript.messages) - 1
+    transcript.add_usage(reply.get("usageMetadata"), sent, reply.get("timestamp"))
+
+
+def _count_messages(records: list[Record]) -> int:
+    return sum(recognises(record.value) for record in records)
 
 
 def _branch(records: list[Record]) -> list[Record]:
@@ -76,6 +88,8 @@ def _branch(records: list[Record]) -> list[Record]:
 
 
 def _write(last: Wire, messages: list[Wire]) -> str:
-    types = {"assistant": "assistant", "tool": "tool_result"}
-    typed = [(types.get(read_message(message, at).role, "user"), message) for at, message in enumerate(messages)]
+    typed = []
+    for at, message in enumerate(messages):
+        role = read_message(message, at).role
+        typed.append((_TYPE_OF_ROLE.get(role, "user"), message))
     return chained_lines(last, typed)

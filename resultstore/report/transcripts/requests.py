@@ -1,7 +1,6 @@
 """Request bodies, one or many, and bare messages."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -14,18 +13,30 @@ from .foreign import SUPPORTED
 from .records import Record, Source, blaming, dump, dump_lines
 from .transcript import Context, Transcript
 
+_FIELDS_OF_A_MESSAGE = {"role", "type", "parts"}
+
 
 def read(source: Source) -> Transcript:
     logged = [record for record in source.records if _is_request(_body(record))]
     if logged:
-        return _read_bodies(logged, partial(dump, indent=2) if len(source.records) == 1 else dump)
+        is_document = len(source.records) == 1
+        return _read_bodies(logged, _dump_document if is_document else dump)
+    return _read_messages(source)
+
+
+def _read_messages(source: Source) -> Transcript:
     messages = [record.value for record in source.records]
-    if messages and not any(message.keys() & {"role", "type", "parts"} for message in messages):
+    if messages and not any(message.keys() & _FIELDS_OF_A_MESSAGE for message in messages):
         raise InvalidInput(f"it is not a request body or a list of messages. Only {SUPPORTED} can be read.")
     for index, record in enumerate(source.records):
         with blaming(record):
             read_message(record.value, index)
-    return Transcript(write=partial(dump, indent=2) if source.is_list else dump_lines, contexts=[Context(messages)])
+    write = _dump_document if source.is_list else dump_lines
+    return Transcript(write=write, contexts=[Context(messages)])
+
+
+def _dump_document(value: Any) -> str:
+    return dump(value, indent=2)
 
 
 def _inside(value: Wire, *wrappers: str) -> Wire:
@@ -56,13 +67,9 @@ def _read_bodies(logged: list[Record], write: Callable[[Any], str]) -> Transcrip
     transcript = Transcript(write=lambda messages: write({**last, field: messages}), body=last)
     bodies: list[Body] = []
     for record in logged:
+        known = bodies[-1].messages if bodies else []
         with blaming(record):
-            wire = _body(record)
-            body = _checked(wire, bodies[-1].messages if bodies else [])
-            _follow(transcript, body.messages)
-            bodies.append(body)
-            transcript.model = str(dialect_of_request(wire).model(wire) or "") or None
-            transcript.add_usage(_usage(record), len(body.messages), record.value.get("timestamp"))
+            bodies.append(_add_request(transcript, record, known))
     if not _usage(logged[-1]):
         transcript.forget_sent(-1)
     transcript.tools = list(bodies[-1].tools)
@@ -73,6 +80,16 @@ def _read_bodies(logged: list[Record], write: Callable[[Any], str]) -> Transcrip
     return transcript
 
 
+def _add_request(transcript: Transcript, record: Record, known: list[Wire]) -> Body:
+    wire = _body(record)
+    body = _checked(wire, known)
+    _follow(transcript, body.messages)
+    model = dialect_of_request(wire).model(wire)
+    transcript.model = str(model) if model else None
+    transcript.add_usage(_usage(record), len(body.messages), record.value.get("timestamp"))
+    return body
+
+
 def _checked(wire: Wire, known: list[Wire]) -> Body:
     """Messages that the request before held too are `known` to be readable."""
     dialect = dialect_of_request(wire)
@@ -80,15 +97,16 @@ def _checked(wire: Wire, known: list[Wire]) -> Body:
     if not (isinstance(messages, list) and isinstance(wire.get("tools") or [], list)):
         raise InvalidInput("its messages and its tools must be lists.")
     for index, message in enumerate(messages):
-        if index >= len(known) or message != known[index]:
+        is_known = index < len(known) and message == known[index]
+        if not is_known:
             read_message(message, index)
     system = dialect.system(wire)
     read_instructions(system)
     # The body of a Converse request has its model in the URL, so it passes for Anthropic's but for its tools.
-    tools = (
-        dialect_named("converse").tools(wire) if "toolConfig" in wire and "messages" in wire else dialect.tools(wire)
-    )
-    return Body(messages, [as_dict(tool, "A tool") for tool in tools], system)
+    if "toolConfig" in wire and "messages" in wire:
+        dialect = dialect_named("converse")
+    tools = [as_dict(tool, "A tool") for tool in dialect.tools(wire)]
+    return Body(messages, tools, system)
 
 
 def _follow(transcript: Transcript, messages: list[Wire]) -> None:
@@ -97,11 +115,19 @@ def _follow(transcript: Transcript, messages: list[Wire]) -> None:
     leading = len(list(takewhile(is_instruction, before)))
     old = before[leading:]
     new = messages[leading : len(before)]
-    if len(old) != len(new) or not all(map(_same, old, new)):
-        # All up to the old context's last message was carried over.
-        ends = (at + 1 for at in reversed(range(len(messages))) if _same(messages[at], before[-1]))
-        transcript.restart(messages[: next(ends, leading)])
+    is_extended = len(old) == len(new) and all(map(_same, old, new))
+    if not is_extended:
+        carried = _end_of(before[-1], messages) or leading
+        transcript.restart(messages[:carried])
     transcript.contexts[-1].messages = messages
+
+
+def _end_of(wanted: Wire, messages: list[Wire]) -> int:
+    """How many messages there are up to the last that is this one, or 0."""
+    for at in reversed(range(len(messages))):
+        if _same(messages[at], wanted):
+            return at + 1
+    return 0
 
 
 def _same(one: Wire, other: Wire) -> bool:

@@ -21,11 +21,15 @@ _MEASURES = {
 
 
 def totals(replays: Sequence[Replay]) -> tuple[Score, Score]:
-    return total([each.without_resultstore for each in replays]), total([each.with_resultstore for each in replays])
+    without = total([replay.without_resultstore for replay in replays])
+    managed = total([replay.with_resultstore for replay in replays])
+    return without, managed
 
 
 def saving(without: Score, managed: Score) -> float:
-    return 1 - managed.cost_with_lookups / without.cost_with_lookups if without.cost_with_lookups else 0.0
+    if not without.cost_with_lookups:
+        return 0.0
+    return 1 - managed.cost_with_lookups / without.cost_with_lookups
 
 
 def verdict(without: Score, managed: Score) -> str:
@@ -47,27 +51,40 @@ def _change(saved: float) -> str:
 
 
 def comparison_tables(replays: Sequence[Replay], rates: Rates) -> list[Table]:
+    summary = _summary(replays, rates)
+    if len(replays) == 1:
+        return [summary]
+    rows = [_file_row(replay) for replay in replays]
+    return [Table("Cost with look-ups", rows, columns=["without", "with", "change"]), summary]
+
+
+def _summary(replays: Sequence[Replay], rates: Rates) -> Table:
     without, managed = totals(replays)
-    rows = [
-        Row(label, [f"{getattr(without, field):,}", f"{getattr(managed, field):,}"])
-        for field, label in _MEASURES.items()
-    ]
-    sizes = [each.window for each in replays]
-    windows = " to ".join(f"{window:,}" for window in sorted({min(sizes), max(sizes)}))
-    title = f"{count(len(managed.requests), 'request')} in {count(len(replays), 'transcript')}, window {windows}"
+    rows = []
+    for field, label in _MEASURES.items():
+        cells = [f"{getattr(score, field):,}" for score in (without, managed)]
+        rows.append(Row(label, cells))
+    requests = count(len(managed.requests), "request")
+    transcripts = count(len(replays), "transcript")
     notes = [
         "These are estimates: the agent's actions are fixed, and the cache expires only where the log has times. "
-        "Cost is in plain input "
-        f"tokens, with cache reads at {rates.cache_read:g} and writes at {rates.cache_write:g}.",
+        f"Cost is in plain input tokens, with cache reads at {rates.cache_read:g} and writes at {rates.cache_write:g}.",
         "A request is blind if its reply reuses an identifier or a line that is no longer in the context. "
         "Each is charged one look-up.",
     ]
-    summary = Table(title, rows, notes, ["without", "with"])
-    files = Table("Cost with look-ups", [_file_row(each) for each in replays], (), ["without", "with", "change"])
-    return [files, summary] if len(replays) > 1 else [summary]
+    return Table(f"{requests} in {transcripts}, window {_windows(replays)}", rows, notes, ["without", "with"])
+
+
+def _windows(replays: Sequence[Replay]) -> str:
+    windows = {replay.window for replay in replays}
+    if len(windows) == 1:
+        return f"{min(windows):,}"
+    return f"{min(windows):,} to {max(windows):,}"
 
 
 def _file_row(replay: Replay) -> Row:
-    scores = replay.without_resultstore, replay.with_resultstore
-    costs = [f"{score.cost_with_lookups:,}" for score in scores]
-    return Row(printable(PurePath(replay.name).name, 48), [*costs, f"{-saving(*scores):+.0%}"])
+    name = printable(PurePath(replay.name).name, 48)
+    without = replay.without_resultstore
+    managed = replay.with_resultstore
+    change = -saving(without, managed)
+    return Row(name, [f"{without.cost_with_lookups:,}", f"{managed.cost_with_lookups:,}", f"{change:+.0%}"])

@@ -1,13 +1,13 @@
 """A report as titled tables of words and figures, which the text and the HTML view both draw."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...text import count
 
 if TYPE_CHECKING:
-    from ..figures import Item, Report
+    from ..figures import Allowance, Item, Report, ToolUse
 
 KINDS = {
     "system": "System prompt",
@@ -22,7 +22,9 @@ KINDS = {
     "remainder": "Remainder",
 }
 BAR = "█"
+# In characters, so that a table fits a terminal of 100.
 _BAR_WIDTH = 24
+_LONGEST_TOOL_NAME = 40
 _WIDTH = 96
 
 
@@ -52,32 +54,44 @@ def printable(text: str, length: int = 60) -> str:
 
 
 def report_tables(report: "Report", detail: bool) -> list[Table]:
-    tables = [parts_table(report), idle_table(report), *budget_tables(report)]
+    tables = [parts_table(report), idle_table(report), *budget_tables(report), _health_table(report)]
+    if detail:
+        tables += detail_tables(report)
+    return tables
+
+
+def _health_table(report: "Report") -> Table:
     notes = [f"{found.tokens:,} tokens: {found.problem} {found.advice}" for found in report.findings]
-    tables.append(Table("Health", notes=notes or ["Nothing found."]))
-    return tables + detail_tables(report) if detail else tables
+    return Table("Health", notes=notes or ["Nothing found."])
 
 
 def parts_table(report: "Report") -> Table:
-    total = report.total_tokens or 1
-    rows = [
-        Row(KINDS[kind], [f"{tokens:,}", f"{tokens / total:.1%}"], tokens / total, kind)
-        for kind, tokens in report.parts.items()
-        if tokens
-    ]
-    notes = ["Counted without a figure from the provider."]
-    if report.from_provider:
-        note = (
-            "The total is the provider's figure for the last request; the parts are estimates. "
-            "The remainder is what the log does not record, plus any error in the estimates."
-        )
-        if report.tokens_since:
-            note += f" About {report.tokens_since:,} tokens came after that request."
-        notes = [note]
+    rows = []
+    for kind, tokens in report.parts.items():
+        if tokens:
+            share = tokens / (report.total_tokens or 1)
+            rows.append(Row(KINDS[kind], [f"{tokens:,}", f"{share:.1%}"], share, kind))
+
+    notes = [_origin_of_total(report)]
     if report.cache_hit_rate is not None:
-        notes.append(f"Cache hit rate: {report.cache_hit_rate:.1%} over {count(len(report.requests), 'request')}.")
-    share = report.total_tokens / report.window
-    return Table(f"Context: {report.total_tokens:,} tokens, {share:.0%} of a {report.window:,} window", rows, notes)
+        requests = count(len(report.requests), "request")
+        notes.append(f"Cache hit rate: {report.cache_hit_rate:.1%} over {requests}.")
+
+    used = report.total_tokens / report.window
+    title = f"Context: {report.total_tokens:,} tokens, {used:.0%} of a {report.window:,} window"
+    return Table(title, rows, notes)
+
+
+def _origin_of_total(report: "Report") -> str:
+    if not report.from_provider:
+        return "Counted without a figure from the provider."
+    note = (
+        "The total is the provider's figure for the last request; the parts are estimates. "
+        "The remainder is what the log does not record, plus any error in the estimates."
+    )
+    if report.tokens_since:
+        note += f" About {report.tokens_since:,} tokens came after that request."
+    return note
 
 
 def idle_table(report: "Report") -> Table:
@@ -94,28 +108,23 @@ def idle_table(report: "Report") -> Table:
 
 
 def budget_tables(report: "Report") -> list[Table]:
-    rows = [
-        Row(
-            each.name,
-            [f"{each.used:,}", f"{each.limit:,}", "over" if each.used > each.limit else ""],
-            min(each.used / (each.limit or 1), 1),
-        )
-        for each in report.budget
-    ]
-    return [Table("Budget", rows, columns=["used", "limit", ""])] if rows else []
+    if not report.budget:
+        return []
+    rows = [_budget_row(allowance) for allowance in report.budget]
+    return [Table("Budget", rows, columns=["used", "limit", ""])]
+
+
+def _budget_row(allowance: "Allowance") -> Row:
+    used = allowance.used
+    limit = allowance.limit
+    remark = "over" if used > limit else ""
+    share = used / (limit or 1)
+    return Row(allowance.name, [f"{used:,}", f"{limit:,}", remark], min(share, 1))
 
 
 def detail_tables(report: "Report") -> list[Table]:
-    most = max([1, *(tool.tokens for tool in report.tools)])
-    tools = [
-        Row(
-            printable(tool.name, 40),
-            [f"{n:,}" for n in (tool.calls, tool.schema_tokens, tool.call_tokens, tool.result_tokens)],
-            tool.tokens / most,
-            "tool_calls",
-        )
-        for tool in report.tools
-    ]
+    most = _most_tokens(report.tools)
+    tools = [_tool_row(tool, most) for tool in report.tools]
     tables = [
         Table("Tools", tools, columns=["calls", "schema", "arguments", "results"]),
         Table("System prompt", _ranked(report.system_sections, "system")),
@@ -124,23 +133,48 @@ def detail_tables(report: "Report") -> list[Table]:
     return [table for table in tables if table.rows]
 
 
+def _tool_row(tool: "ToolUse", most: int) -> Row:
+    figures = tool.calls, tool.schema_tokens, tool.call_tokens, tool.result_tokens
+    cells = [f"{figure:,}" for figure in figures]
+    return Row(printable(tool.name, _LONGEST_TOOL_NAME), cells, tool.tokens / most, "tool_calls")
+
+
 def _ranked(items: "list[Item]", key: str) -> list[Row]:
-    most = max([1, *(item.tokens for item in items)])
+    most = _most_tokens(items)
     return [Row(item.name, [f"{item.tokens:,}"], item.tokens / most, key) for item in items]
 
 
+def _most_tokens(items: "Sequence[Item | ToolUse]") -> int:
+    """What a full bar stands for."""
+    return max([1, *(item.tokens for item in items)])
+
+
 def as_text(tables: Sequence[Table]) -> str:
-    return "\n\n".join("\n".join([table.title, *_lines(table)]) for table in tables)
+    blocks = []
+    for table in tables:
+        lines = [table.title, *_grid_lines(table), *_note_lines(table)]
+        blocks.append("\n".join(lines))
+    return "\n\n".join(blocks)
 
 
-def _lines(table: Table) -> list[str]:
-    rows = [Row("", table.columns), *table.rows] if table.columns else table.rows
-    grid = [[row.label, *row.cells] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = []
-    for row in rows:
-        cells = [row.label.ljust(widths[0]), *map(str.rjust, row.cells, widths[1:])]
+def aligned(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    """The first column to the left, and the others to the right."""
+    columns = zip(*rows, strict=True)
+    widths = [max(map(len, column)) for column in columns]
+    return [[label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])] for label, *cells in rows]
+
+
+def _grid_lines(table: Table) -> Iterator[str]:
+    rows = list(table.rows)
+    if table.columns:
+        rows.insert(0, Row("", table.columns))
+    grid = aligned([[row.label, *row.cells] for row in rows])
+    for row, cells in zip(rows, grid, strict=True):
         bar = BAR * round((row.bar or 0) * _BAR_WIDTH)
-        lines.append("  ".join(["", *cells, bar]).rstrip())
+        yield "  ".join(["", *cells, bar]).rstrip()
+
+
+def _note_lines(table: Table) -> Iterator[str]:
     hanging = "    " if len(table.notes) > 1 else "  "
-    return lines + [textwrap.fill(note, _WIDTH, initial_indent="  ", subsequent_indent=hanging) for note in table.notes]
+    for note in table.notes:
+        yield textwrap.fill(note, _WIDTH, initial_indent="  ", subsequent_indent=hanging)
