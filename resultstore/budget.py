@@ -43,6 +43,11 @@ that the provider accepts."""
 DIGEST_SHARE = 0.39
 """Most of what stays, since a token of digest holds far more of what is needed later than a token of old turns."""
 
+STORY_TOKENS = 5800
+STORY_SHARE = 0.5
+"""A long task cannot be told in much less, whatever the window. In a small one the digest grows towards this size,
+up to this share."""
+
 DIGEST_PER_FIXED_TOKEN = 1 / 8
 MOST_DIGEST_SHARE = 0.6
 """Instructions that fill most of the window would starve the digest. A rewrite is then cheap beside reading them,
@@ -258,7 +263,8 @@ class Shares(NamedTuple):
         beyond = min(limits.safe - reserved, limits.trigger) // 2
         room = max(limits.trigger - reserved, beyond, 0)
         beside_fixed = min(DIGEST_PER_FIXED_TOKEN * limits.fixed, MOST_DIGEST_SHARE * room)
-        digest = int(max(DIGEST_SHARE * room, beside_fixed))
+        for_a_story = min(STORY_TOKENS, STORY_SHARE * room)
+        digest = int(max(DIGEST_SHARE * room, for_a_story, beside_fixed))
         recent = policy.reserve_recent_tokens
         if recent is None:
             recent = 0 if asked_for else int(RECENT_SHARE * room)

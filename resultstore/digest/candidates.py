@@ -11,11 +11,13 @@ import msgspec
 from .details import topic_words
 from .entries import Entry, Step
 from .ledger import Ledger
-from .ranker import score
+from .ranker import Features, score
 from .reuse import worths
 
 _DETAILED_ENTRIES = 2000  # of older ones only the steps compete, which keeps a long conversation quick
-_ROOM_FOR_A_STORY = 10_000  # tokens; a larger digest spends most of what it has beyond this on exact strings
+# In tokens. Between these two sizes a digest is split alike between its timeline and its working set.
+_SCANT_ROOM, _SPARE_ROOM = 7000, 10_000
+_LEAST_ROOM_RATIO = 0.5  # even the smallest digest keeps the few names that are nearly sure to be needed
 _FOCUS_WORDS = 40
 _STEM = 6  # letters, so that "invoices" finds "invoice"
 
@@ -105,7 +107,7 @@ class Candidates:
         for term, share in self._terms_in_focus().items():
             if term in worth:
                 worth[term] *= exp(score({"term_in_focus": share}))
-        reuse = score({"reuse": 1, "log_spare_room": log(max(self._room / _ROOM_FOR_A_STORY, 1))})
+        reuse = score(_room_features(self._room))
         for term in sorted(worth, key=worth.__getitem__, reverse=True):
             if term in explained:
                 continue
@@ -157,6 +159,14 @@ class Candidates:
             for at, unit in enumerate(entry.passage.units):
                 if at not in entry.routine and _may_hold_a_fact(unit):
                     yield -inf, Unit(entry, at)
+
+
+def _room_features(room: int) -> Features:
+    return {
+        "reuse": 1,
+        "log_spare_room": log(max(room / _SPARE_ROOM, 1)),
+        "log_scant_room": log(min(max(room / _SCANT_ROOM, _LEAST_ROOM_RATIO), 1)),
+    }
 
 
 def _may_hold_a_fact(unit: str) -> bool:

@@ -33,6 +33,7 @@ def argument_features(call: Entry, later: Sequence[Entry], seen: Mapping[str, in
     if call.step.is_plan or not call.step.has_long_argument:
         return features
     units = call.passage.units
+    is_document = not (call.step.delegates and call.step.effect != "changes" or words.CODE_FILE.search(call.step.label))
     old = {line.strip() for line in call.step.replaces.splitlines()}
     new = [at for at in ends(range(len(units)), _SCAN) if indentation(units[at]) and units[at].strip() not in old]
     for at in new:
@@ -44,7 +45,12 @@ def argument_features(call: Entry, later: Sequence[Entry], seen: Mapping[str, in
         elif words.DEFINITION.match(unit):
             features[at]["definition"] = 1
         elif is_prose(unit):
-            features[at] |= {"prose": 1, "fragment": leads_in(unit), "names_a_fact": names_a_fact(unit)}
+            features[at] |= {
+                "prose": 1,
+                "authored": is_document,
+                "fragment": leads_in(unit),
+                "names_a_fact": names_a_fact(unit),
+            }
         if old:
             features[at]["changed"] = 1
     _mark_echoes(call, later, seen, features)

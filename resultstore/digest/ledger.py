@@ -24,7 +24,7 @@ from .passage import Passage
 from .readable import readable_lines
 from .steps import mentions_in, read_step, texts_of
 from .terms import Terms
-from .words import CODE_FILE
+from .words import CODE_FILE, FUNCTION
 
 _SHORTEST_LISTING = 6  # lines; a refusal to show a file is shorter
 _EARLIER_VERSIONS = 20  # of a file that is written anew; older ones have been counted before, or rank low
@@ -46,6 +46,8 @@ class Ledger:
         self.mentions = {channel: Mentions() for channel in CHANNELS}
         self.replaced_lines: set[str] = set()
         """Lines that a call asked to replace, and that have not come up since."""
+        self.definitions: dict[str, str] = {}
+        """A function's name -> the latest line that defines it."""
         self.latest_steps: dict[str, dict[str, Step]] = {}
         """A subject -> a tool -> its latest call about that subject."""
         self.steps_on: dict[str, list[Step]] = {}
@@ -149,6 +151,7 @@ class Ledger:
         for channel, terms in mentions_in(step):
             self.mentions[channel].add(terms, entry.index)
         self._note_replaced_lines(step)
+        self._note_definitions(entry)
 
     def _index(self, step: Step) -> None:
         if step.first.note.call:
@@ -197,6 +200,12 @@ class Ledger:
             entry.lines = reusable_lines(passage.units)
             self.mentions["read"].add(entry.lines, entry.index)
             self.replaced_lines.difference_update(entry.lines)
+            self._note_definitions(entry)
+
+    def _note_definitions(self, entry: Entry) -> None:
+        for definition in filter(None, map(FUNCTION.match, entry.lines)):
+            if definition.string not in self.replaced_lines:
+                self.definitions[definition[1]] = definition.string
 
     def _facts_of_result(self, result: Entry, odd_lines: str | None) -> Collection[str]:
         """Dates, amounts and people are not sought in code, nor in the lines that a log repeats."""

@@ -66,13 +66,16 @@ STORY = {
     "prose": 0.2,
     "on_topic": 0.8,  # it shares words with the call and the next replies
     "report": 0.9,  # prose in answer to a long prompt: a sub-agent's
+    "authored": 1.2,  # prose in a long argument, such as a plan or a report that the model wrote
     "definition": 1.3,
     "comment": 0.3,
     "changed": 0.4,  # new in an edit
     "in_listing": -0.8,
     # Facts and lines, on top of their chance of reuse
     "reuse": 8.2,  # how the room is split with the timeline; docs/benchmarks.md shows both sides
-    "log_spare_room": 1.5,
+    "log_spare_room": 1.5,  # a large digest has told its story, and spends the rest on exact strings
+    "log_scant_room": 3.5,  # a small one tells what happened first, since a file can be read again
+    "signature": -1.4,  # the line that defines a name, against the name itself
     "in_context": 0.3,  # a figure's sentence or record tells more than the figure
     "term_in_focus": 9.0,
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from math import exp, log
 from operator import mul
 
+from ..text import rough_tokens
 from .entries import Entry
 from .ledger import Ledger
 from .mentions import FACT_CHANNELS, LINE_CHANNELS, Channel
@@ -44,9 +45,19 @@ def worths(ledger: Ledger) -> tuple[dict[str, float], dict[str, float]]:
     """Facts, and lines, each with its chance of reuse for each token that it takes."""
     facts = _summed(FACT_CHANNELS, ledger, ledger.terms.fact_factors)
     lines = _summed(LINE_CHANNELS, ledger, ledger.terms.line_factors)
+    _raise_signatures(lines, facts, ledger)
     for line in (lines.keys() & ledger.replaced_lines) | (lines.keys() & facts.keys()):
         del lines[line]
     return facts, lines
+
+
+def _raise_signatures(lines: dict[str, float], facts: dict[str, float], ledger: Ledger) -> None:
+    """Whoever is to call a function needs its parameters too, though no call repeats the line that has them."""
+    share = exp(score({"signature": 1}))
+    for name in ledger.definitions.keys() & facts.keys():
+        line = ledger.definitions[name]
+        if line in lines:
+            lines[line] += share * facts[name] * rough_tokens(name) / rough_tokens(line)
 
 
 def _summed(channels: Iterable[Channel], ledger: Ledger, factors: Factors) -> dict[str, float]:

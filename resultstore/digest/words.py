@@ -79,8 +79,13 @@ SEARCH_FIELDS = frozenset({"pattern", "glob", "regex"})
 
 PROSE_FILES = (".md", ".mdx", ".rst", ".txt", ".html", ".pdf", ".docx", ".log", ".output")
 
+_MODIFIERS = "(?:(?:export|pub|public|async|default) )*"
+
+FUNCTION = re.compile(rf"\+?{_MODIFIERS}(?:def|func(?: \([^)]*\))?|function|fn) (\w+)")
+"""The line that defines a function, without its indentation, and the function's name."""
+
 DEFINITION = re.compile(
-    r"[ +]{0,6}(?:(?:export|pub|public|async|default) )*(?:def|class|func|function|fn|type|interface|struct|enum) \S"
+    rf"[ +]{{0,6}}{_MODIFIERS}(?:def|class|func|function|fn|type|interface|struct|enum) \S"
     r"|[ +]{0,2}(?:export )?const \w+ = "
 )
 
