@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from math import log
 
 from ..host import split_host_text
@@ -105,8 +105,11 @@ class Appraiser:
                 result.gist = sorted(envelope.empty)[:1] or range(len(passage.units))
             return
 
-        content = _first_copies(passage, routine)
-        body = [at for at in content if at not in envelope.unusual and at not in envelope.constant] or content
+        content = list(filterfalse(routine.__contains__, range(len(passage.units))))
+        if not result.is_code:
+            content = _first_copies(passage, content)
+        wrapping = envelope.unusual | envelope.constant
+        body = list(filterfalse(wrapping.__contains__, content)) or content
         add_result_features(result, body, self._replies_after(result), self._seen, features)
         add_rarity(result, features)
         own = (at for at in features.keys() & content if not words.LIBRARY_FRAME.search(passage.units[at]))
@@ -227,12 +230,9 @@ def _asides(passage: Passage) -> list[str]:
     return split_host_text(passage.text)[1] if passage.text.endswith(">") else []
 
 
-def _first_copies(passage: Passage, routine: Collection[int]) -> list[int]:
-    """The units that say something. One that comes again after another unit may be said of another thing."""
-    seen = set()
-    firsts = []
-    for at, (before, unit) in enumerate(pairwise(["", *passage.units])):
-        if unit != before and (before, unit) not in seen and at not in routine:
-            firsts.append(at)
-        seen.add((before, unit))
-    return firsts
+def _first_copies(passage: Passage, indexes: list[int]) -> list[int]:
+    """These units less their repeats. One that comes again after another unit may be said of another thing."""
+    pairs = list(pairwise(["", *passage.units]))
+    firsts = dict(zip(reversed(pairs), reversed(range(len(pairs))), strict=True))
+    kept = {at for (before, unit), at in firsts.items() if unit != before}
+    return list(filter(kept.__contains__, indexes))

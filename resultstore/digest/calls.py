@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..text import sentences
 from .frame import plain_name
@@ -28,34 +28,32 @@ _MOST_PATCHED_FILES = 6
 _BRIEFING = 200  # characters of prose
 
 
-class Argument(NamedTuple):
-    name: str
-    value: Any
-
-    @property
-    def text(self) -> str:
+class Argument:
+    def __init__(self, name: str, value: Any) -> None:
+        self.name = name
+        self.value = value
+        self.text = _text_of(value)
         """The value if it is a string or a list of words, such as a command; else nothing."""
-        if isinstance(self.value, list) and all(type(item) is str for item in self.value):
-            return " ".join(self.value)
-        return self.value.strip() if isinstance(self.value, str) else ""
-
-    @property
-    def is_command(self) -> bool:
-        return self.name in COMMAND_FIELDS and " " in self.text
+        self.is_long = len(self.text) > _LONGEST_VALUE or "\n" in self.text
+        self.is_command = name in COMMAND_FIELDS and " " in self.text
+        headers = _PATCHED_FILE.finditer(self.text) if self.is_long and _may_be_patch(self.text) else ()
+        self.patched = {header[0].strip(): header[1] for header in headers}
+        """Each line of a patch that names a file -> that file."""
 
     @property
     def is_briefing(self) -> bool:
         is_prompt = self.name in PROMPT_FIELDS or len(self.text) > _BRIEFING
         return is_prompt and not self.is_command and is_prose(self.text[:_BRIEFING])
 
-    @property
-    def patch_headers(self) -> list[str]:
-        """The lines of a patch that name its files."""
-        return [header[0].strip() for header in _PATCHED_FILE.finditer(self.text)] if self.is_long else []
 
-    @property
-    def is_long(self) -> bool:
-        return len(self.text) > _LONGEST_VALUE or "\n" in self.text
+def _text_of(value: Any) -> str:
+    if isinstance(value, list) and all(type(item) is str for item in value):
+        return " ".join(value)
+    return value.strip() if isinstance(value, str) else ""
+
+
+def _may_be_patch(text: str) -> bool:
+    return "*** " in text or "+++ " in text
 
 
 def read_arguments(call: str) -> list[Argument]:
@@ -68,12 +66,13 @@ def read_arguments(call: str) -> list[Argument]:
 
 def argument_lines(arguments: list[Argument]) -> Iterator[str]:
     """Each argument under its name."""
-    for name, value in arguments:
+    for argument in arguments:
+        value = argument.value
         if isinstance(value, list) and is_plan(value):
             value = [{key: item for key, item in step.items() if key not in SECOND_HEADINGS} for step in value]
             yield from (line for step in value for line in record_lines(step))
         else:
-            yield from record_lines(value, name)
+            yield from record_lines(value, argument.name)
 
 
 def strings_in(value: Any) -> Iterator[str]:
@@ -107,7 +106,7 @@ def file_of(arguments: list[Argument]) -> str | None:
     for text in texts:
         if ("/" in text or "\\" in text) and _FILE.fullmatch(text):
             return text
-    patched = {file for argument in arguments if argument.is_long for file in _PATCHED_FILE.findall(argument.text)}
+    patched = {file for argument in arguments for file in argument.patched.values()}
     written = {file for argument in arguments if argument.is_command for file in _WRITTEN_FILE.findall(argument.text)}
     files = patched or written or {file for text in texts for file in _printed_files(text)}
     files = files or {a.text for a in arguments if ("path" in a.name or "file" in a.name) and _FILE.fullmatch(a.text)}
@@ -123,7 +122,7 @@ def replaced_text(arguments: list[Argument]) -> tuple[str, str]:
 
 def writes_file(arguments: list[Argument], file: str | None) -> bool:
     """Whether it brings a patch, or new text for its file."""
-    if any(argument.patch_headers for argument in arguments):
+    if any(argument.patched for argument in arguments):
         return True
     return bool(file) and any(argument.is_long or argument.name.startswith("old") for argument in arguments)
 
@@ -132,7 +131,7 @@ def rewrites_file(arguments: list[Argument]) -> bool:
     """Whether a call about a file gives all of its new text: one long argument, which is no patch and no insertion."""
     long = [argument for argument in arguments if argument.is_long]
     has_place = any(argument.name.startswith("old") or "line" in argument.name for argument in arguments)
-    return len(long) == 1 and not has_place and not _PATCHED_FILE.search(long[0].text)
+    return len(long) == 1 and not has_place and not long[0].patched
 
 
 class Labeller:
@@ -189,8 +188,8 @@ def _shown(argument: Argument, file: str | None) -> str:
         if value is not None and isinstance(argument.value, dict | list) and argument.value:
             value = f"({value})"
         return f"{name}={value or '…'}".removeprefix("=")
-    if argument.patch_headers and not argument.is_command:
-        return f"… {' … '.join(argument.patch_headers[:_MOST_PATCHED_FILES])} …"
+    if argument.patched and not argument.is_command:
+        return f"… {' … '.join(list(argument.patched)[:_MOST_PATCHED_FILES])} …"
     if file and not argument.is_command and (argument.is_long or name.startswith("old")):
         return f"{name}=…"
     if argument.is_long:

@@ -1,8 +1,9 @@
 """All that a digest might hold, in the ranker's order: steps and units for the timeline, facts and lines for reuse."""
 
 import heapq
+from collections import deque
 from collections.abc import Collection, Iterator
-from itertools import chain
+from itertools import chain, filterfalse
 from math import exp, inf, log
 from operator import itemgetter
 
@@ -13,6 +14,9 @@ from .entries import Entry, Step
 from .ledger import Ledger
 from .ranker import Features, score
 from .reuse import worths
+
+LEAST_CONTEXT = 2.5
+"""Times a figure's own size. Few come cheaper with their words, so none is looked up before it could win at that."""
 
 _DETAILED_ENTRIES = 2000  # of older ones only the steps compete, which keeps a long conversation quick
 # In tokens. Between these two sizes a digest is split alike between its timeline and its working set.
@@ -108,10 +112,12 @@ class Candidates:
             if term in worth:
                 worth[term] *= exp(score({"term_in_focus": share}))
         reuse = score(_room_features(self._room))
-        for term in sorted(worth, key=worth.__getitem__, reverse=True):
-            if term in explained:
-                continue
+        in_context = score({"in_context": 1}) - log(LEAST_CONTEXT)
+        figures: deque[tuple[float, Figure]] = deque()  # each waits until the others have come down to its score
+        for term in filterfalse(explained.__contains__, sorted(worth, key=worth.__getitem__, reverse=True)):
             value = log(worth[term]) + reuse
+            while figures and figures[0][0] > value:
+                yield figures.popleft()
             if term in self._lines:
                 yield value, Line(term)
                 continue
@@ -119,7 +125,8 @@ class Candidates:
             if traits.stands_alone and self._tells_alone(term, is_code=traits.needs_context):
                 yield value, Name(term)
             if traits.needs_context:
-                yield value, Figure(term)
+                figures.append((value + in_context, Figure(term)))
+        yield from figures
 
     def _tells_alone(self, name: str, *, is_code: bool) -> bool:
         """Until the agent takes it up, a code is of no use without its record, nor is a log's numbered name."""

@@ -19,6 +19,7 @@ _SHORTEST_EDGE = 12  # characters; a bracket or a tag says nothing
 
 _TOPIC_WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\W\d_]{{5,}}")
 _COMMENT = re.compile(r"\s*(?://|#|--|/?\*|\"\"\") ?\w")
+_MEASUREMENT = re.compile(r" *[^\W\d][\w ()/-]{2,50}[:=] +-?\d+[.,/]\d+%?(?: .{1,20})?")
 _ONLY_A_TAG = re.compile(r"\s*</?[\w-]+>")
 
 
@@ -33,7 +34,7 @@ def argument_features(call: Entry, later: Sequence[Entry], seen: Mapping[str, in
     if call.step.is_plan or not call.step.has_long_argument:
         return features
     units = call.passage.units
-    is_document = not (call.step.delegates and call.step.effect != "changes" or words.CODE_FILE.search(call.step.label))
+    is_document = not ((call.step.delegates and call.step.effect != "changes") or words.CODE_FILE.search(call.step.label))
     old = {line.strip() for line in call.step.replaces.splitlines()}
     new = [at for at in ends(range(len(units)), _SCAN) if indentation(units[at]) and units[at].strip() not in old]
     for at in new:
@@ -70,6 +71,7 @@ def add_result_features(
         for name, edge in (("opening", telling[:1]), ("closing", telling[-1:])):
             for at in edge:
                 features[at][name] = 1
+        _mark_measurements(result, content, features)
     _mark_prose(result, content, later, features)
     _mark_echoes(result, later, seen, features)
     for fact in result.step.sought:
@@ -91,11 +93,21 @@ def add_rarity(result: Entry, features: UnitFeatures) -> None:
         features[at] |= {"log_repeats": log(so_far[shapes[at]]), "in_listing": result.is_listing or result.is_code}
 
 
+def _mark_measurements(result: Entry, content: list[int], features: UnitFeatures) -> None:
+    """What a script prints under a label is what it was run to find out."""
+    assert result.step
+    if result.step.effect == "looks" or not result.step.is_command:
+        return
+    for at in ends(content, _SCAN):
+        if _MEASUREMENT.fullmatch(result.passage.units[at]):
+            features[at]["measurement"] = 1
+
+
 def _mark_prose(result: Entry, content: list[int], later: Sequence[Entry], features: UnitFeatures) -> None:
     assert result.step
     step = result.step
     units = result.passage.units
-    if result.is_listing and not (step.file or "").endswith(words.PROSE_FILES):
+    if result.is_code or (result.is_listing and not (step.file or "").endswith(words.PROSE_FILES)):
         return
     scanned = ends(content, _SCAN)
     prose = [at for at in scanned if is_prose(units[at]) and not _COMMENT.match(units[at])]

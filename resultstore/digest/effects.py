@@ -20,7 +20,7 @@ def effect_of(tool: str, arguments: list[Argument], file: str | None) -> Effect:
     if writes_file(arguments, file):
         return "changes"
     for argument in arguments:
-        if argument.name in words.COMMAND_FIELDS and " " in argument.text:
+        if argument.is_command:
             return _effect_of_script(argument.text)
     if any(argument.name in words.SEARCH_FIELDS for argument in arguments):
         return "looks"

@@ -55,8 +55,7 @@ class FactFinder(dict[bytes, tuple[str, ...]]):
 
     def identifiers(self, text: str) -> KeysView[str]:
         """Ids, paths, addresses, symbols and long numbers. Each is a whole, unchanged piece of the text."""
-        words = dict.fromkeys(encode(text).replace(b").", b" ").translate(_SEPARATORS).split())
-        return dict.fromkeys(chain.from_iterable(map(self.__getitem__, words))).keys()
+        return dict.fromkeys(chain.from_iterable(map(self.__getitem__, words_of(text)))).keys()
 
     def __missing__(self, word: bytes) -> tuple[str, ...]:
         if len(self) > _MOST_WORDS:
@@ -70,6 +69,11 @@ class FactFinder(dict[bytes, tuple[str, ...]]):
         if len(word) <= _LONGEST:
             self[word] = found
         return found
+
+
+def words_of(text: str) -> list[bytes]:
+    """No identifier reaches across two of them."""
+    return encode(text).replace(b").", b" ").translate(_SEPARATORS).split()
 
 
 def phrases(text: str) -> Iterator[str]:
@@ -111,10 +115,11 @@ def with_pieces(facts: Iterable[str]) -> Iterator[str]:
         yield fact
         if fact[0].isdigit() or not ("/" in fact or "." in fact):
             continue
-        for at, character in enumerate(fact):
-            if character in "/.":
-                yield fact[:at]
-                yield fact[at + 1 :]
+        at = -1
+        for piece in fact.replace("/", ".").split(".")[:-1]:
+            at += len(piece) + 1
+            yield fact[:at]
+            yield fact[at + 1 :]
 
 
 def _identifiers_in(word: str) -> tuple[str, ...]:

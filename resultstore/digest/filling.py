@@ -1,15 +1,15 @@
 """Taking picks until the room is full. Their sizes are rough, so the page is measured and their number adjusted."""
 
-from bisect import bisect_right
 from collections.abc import Callable
 
 from ..tokens import Counter
 from .candidates import Candidates
 from .selection import Pick, Selection
 
-_FULL = 0.96  # of the room; another try would gain less than it costs
+_ROUGH_PER_TOKEN = 1.08  # rough sizes run high on English and code, so this goal is usually met at the first try
+_FULL = 0.945  # of the room; another try would gain less than it costs
 _MOST_TRIES = 3
-_AIM = 0.985
+_AIM = 0.98
 _AIM_AFTER_MISSES = 0.8
 _OVERSHOOT = 0.03  # of the room: a last pick may pass the goal by this much, and is then dropped or kept by measure
 _SMALLEST_OVERSHOOT = 20
@@ -31,7 +31,7 @@ def fill(
     totals = [0.0]
     best: tuple[str, list[Pick]] | None = None
     free = room - least
-    goal = float(free)
+    goal = _ROUGH_PER_TOKEN * free
     tries = 0
     while goal > 0:
         while totals[-1] <= goal:
@@ -41,7 +41,7 @@ def fill(
                 break
             picks.append(pick)
             totals.append(totals[-1] + pick.tokens)
-        number = bisect_right(totals, goal) - 1
+        number = next(at for at in reversed(range(len(totals))) if totals[at] <= goal)
         taken = required + picks[:number]
         text = render(taken)
         tokens = counter.text(text)

@@ -22,9 +22,10 @@ from .frame import digest_id, plain_name, take_apart
 from .mentions import CHANNELS, Channel, Mentions, reusable_lines
 from .passage import Passage
 from .readable import readable_lines
+from .signatures import signatures
 from .steps import mentions_in, read_step, texts_of
 from .terms import Terms
-from .words import CODE_FILE, FUNCTION
+from .words import CODE_FILE
 
 _SHORTEST_LISTING = 6  # lines; a refusal to show a file is shorter
 _EARLIER_VERSIONS = 20  # of a file that is written anew; older ones have been counted before, or rank low
@@ -46,8 +47,8 @@ class Ledger:
         self.mentions = {channel: Mentions() for channel in CHANNELS}
         self.replaced_lines: set[str] = set()
         """Lines that a call asked to replace, and that have not come up since."""
-        self.definitions: dict[str, str] = {}
-        """A function's name -> the latest line that defines it."""
+        self.signatures: dict[str, str] = {}
+        """A function's name -> its latest signature."""
         self.latest_steps: dict[str, dict[str, Step]] = {}
         """A subject -> a tool -> its latest call about that subject."""
         self.steps_on: dict[str, list[Step]] = {}
@@ -71,8 +72,12 @@ class Ledger:
 
     def latest_with(self, term: str, channels: Iterable[Channel]) -> Entry | None:
         """The entry that tells a term's latest state."""
-        index = max([self.mentions[channel].last.get(term, -1) for channel in channels])
-        return self.entries[index] if index >= 0 else None
+        latest = -1
+        for channel in channels:
+            index = self.mentions[channel].last.get(term, -1)
+            if index > latest:
+                latest = index
+        return self.entries[latest] if latest >= 0 else None
 
     def was_repeated(self, step: Step) -> bool:
         """Whether the same call was made again later."""
@@ -134,6 +139,7 @@ class Ledger:
             return
         passage = Passage(without_colours(text).splitlines(), split_above=0)
         entry = self._enter(kind, note, passage, self._facts_in(passage.text))
+        entry.shapes = passage.shapes()
         entry.speaker = speaker
         entry.said = "" if kind == "assistant" else text
         self.mentions["said"].add(entry.facts, entry.index)
@@ -144,14 +150,14 @@ class Ledger:
         names = {argument.name for argument in arguments}
         facts = filterfalse(names.__contains__, self.finder.identifiers(passage.text))
         entry = self._enter("call", note, passage, facts)
-        entry.lines = reusable_lines(line for text in texts_of(arguments) for line in text.splitlines())
         step = entry.step = read_step(entry, arguments, self._labeller, self.finder)
+        lines = "\n".join(texts_of(arguments)).splitlines()
+        entry.lines = reusable_lines([*lines, *self._signatures_in(entry)])
         self._index(step)
         self._count_uptake(entry)
         for channel, terms in mentions_in(step):
             self.mentions[channel].add(terms, entry.index)
         self._note_replaced_lines(step)
-        self._note_definitions(entry)
 
     def _index(self, step: Step) -> None:
         if step.first.note.call:
@@ -187,33 +193,36 @@ class Ledger:
         entry = self._enter("result", note, passage, ())
         if step:
             _tell_from_call(entry, step)
+        entry.shapes = passage.shapes()
         odd_lines = None if entry.is_listing else _odd_lines(entry)
         entry.is_log = odd_lines is not None
         entry.facts = self._facts_of_result(entry, odd_lines)
         self._attach(entry, step, label)
 
-        self.facts_shown[note.tool] += len(set(entry.facts).difference(self.mentions["seen"].last))
-        self.mentions["seen"].add(entry.facts, entry.index)
+        self.facts_shown[note.tool] += self.mentions["seen"].add(entry.facts, entry.index)
         if odd_lines is not None:
             self.mentions["odd"].add(list(self._facts_in(odd_lines)), entry.index)
-        if entry.is_listing:
-            entry.lines = reusable_lines(passage.units)
+        if entry.is_listing or entry.is_code:
+            entry.lines = reusable_lines([*(passage.units if entry.is_listing else ()), *self._signatures_in(entry)])
             self.mentions["read"].add(entry.lines, entry.index)
             self.replaced_lines.difference_update(entry.lines)
-            self._note_definitions(entry)
 
-    def _note_definitions(self, entry: Entry) -> None:
-        for definition in filter(None, map(FUNCTION.match, entry.lines)):
-            if definition.string not in self.replaced_lines:
-                self.definitions[definition[1]] = definition.string
+    def _signatures_in(self, entry: Entry) -> Iterable[str]:
+        assert entry.step
+        if not CODE_FILE.search(entry.step.label):
+            return ()
+        code = replaced_text(entry.step.arguments)[1] if entry.kind == "call" else entry.passage.text
+        found = dict(signatures(code))
+        self.signatures |= found
+        return found.values()
 
     def _facts_of_result(self, result: Entry, odd_lines: str | None) -> Collection[str]:
         """Dates, amounts and people are not sought in code, nor in the lines that a log repeats."""
         text = result.passage.text
-        identifiers = self.finder.identifiers(text)
         if result.is_code:
-            return dict.fromkeys(filterfalse(is_easy_to_guess, identifiers)).keys()
-        return dict.fromkeys(chain(identifiers, phrases(text if odd_lines is None else odd_lines))).keys()
+            return dict.fromkeys(filterfalse(is_easy_to_guess, self.finder.identifiers(text))).keys()
+        prose = text if odd_lines is None else odd_lines
+        return dict.fromkeys(chain(self.finder.identifiers(text), phrases(prose))).keys()
 
     def _facts_in(self, prose: str) -> Iterator[str]:
         return chain(self.finder.identifiers(prose), phrases(prose))
@@ -241,8 +250,6 @@ class Ledger:
             starts_reply = kind in ("assistant", "call") and previous.kind not in ("assistant", "call")
             request = previous.request + starts_reply
         entry = Entry(kind, note, len(self.entries), request, passage, dict.fromkeys(facts).keys())
-        if kind != "call":
-            entry.shapes = passage.shapes()
         self.entries.append(entry)
         return entry
 

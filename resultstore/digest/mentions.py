@@ -30,17 +30,27 @@ class Mentions:
         self.last: dict[str, int] = {}
         self.forgotten = 0
 
-    def add(self, terms: Collection[str], entry_index: int) -> None:
+    def add(self, terms: Collection[str], entry_index: int) -> int:
+        """Returns how many of the terms are new."""
+        if not terms:
+            return 0
+        before = len(self.last)
         self.count.update(terms)
         self.last.update(zip(terms, repeat(entry_index)))
+        new = len(self.last) - before
         if len(self.last) > MOST_TERMS:
-            newest = sorted(self.last, key=self.last.__getitem__)[-MOST_TERMS // 2 :]
-            self.forgotten += len(self.last) - len(newest)
-            counts = {term: self.count[term] for term in newest}
-            self.count.clear()
-            self.count.update(counts)
-            self.last = {term: self.last[term] for term in newest}
+            self._forget_older_half()
+        return new
+
+    def _forget_older_half(self) -> None:
+        newest = sorted(self.last, key=self.last.__getitem__)[-MOST_TERMS // 2 :]
+        self.forgotten += len(self.last) - len(newest)
+        counts = {term: self.count[term] for term in newest}
+        self.count.clear()
+        self.count.update(counts)
+        self.last = {term: self.last[term] for term in newest}
 
 
 def reusable_lines(lines: Iterable[str]) -> Collection[str]:
-    return dict.fromkeys(line for line in map(str.strip, lines) if _SHORTEST_LINE <= len(line) <= _LONGEST_LINE).keys()
+    reusable = [line for line in map(str.strip, lines) if _SHORTEST_LINE <= len(line) <= _LONGEST_LINE]
+    return dict.fromkeys(reusable).keys()

@@ -48,6 +48,7 @@ class Passage:
             self._split_lines(split_above)
         self.text = "\n".join(self.units)
         self._contexts: dict[int, frozenset[int]] = {}
+        self._parents: dict[int, int | None] = {}
 
     def _split_lines(self, above: int) -> None:
         lines, self.units = self.units, []
@@ -78,17 +79,20 @@ class Passage:
     def with_context(self, index: int) -> frozenset[int]:
         """The unit, and those without which it might be misread. Empty if one of them is too long to quote."""
         if index not in self._contexts:
-            self._contexts[index] = frozenset(self._find_context(index))
+            self._contexts[index] = self._find_context(index)
         return self._contexts[index]
 
-    def _find_context(self, index: int) -> set[int]:
-        needed = set(self._wrapped_sentence(index))
-        child: int | None = min(needed)
+    def _find_context(self, index: int) -> frozenset[int]:
+        sentence = self._wrapped_sentence(index)
+        parent = self._parent(sentence.start)
+        needed = set(sentence)
         for _ in range(_MOST_PARENTS):
-            child = None if child is None else self._parent(child)
-            if child is not None:
-                needed.update(self._wrapped_sentence(child))
-        return needed if all(len(self.units[at]) <= LONGEST_UNIT for at in needed) else set()
+            if parent is None:
+                break
+            needed.update(self._wrapped_sentence(parent))
+            parent = self._parent(parent)
+        is_quotable = max(len(self.units[at]) for at in needed) <= LONGEST_UNIT
+        return frozenset(needed if is_quotable else ())
 
     def is_row(self, index: int) -> bool:
         return self._table_header(index) is not None
@@ -101,7 +105,8 @@ class Passage:
             first -= 1
         while last + 1 < len(units) and last - index < _LONGEST_WRAP and self._continues(last):
             last += 1
-        is_prose = first < last and any(_SENTENCE_MARK.search(unit) for unit in units[first : last + 1])
+        nearby = units[max(first - 1, 0) : last + 1]
+        is_prose = first < last and any(map(_SENTENCE_MARK.search, nearby))
         return range(first, last + 1) if is_prose else range(index, index + 1)
 
     def _continues(self, index: int) -> bool:
@@ -110,6 +115,11 @@ class Passage:
 
     def _parent(self, index: int) -> int | None:
         """The unit that says what this one is: its table's header, its key, its list's lead-in or its heading."""
+        if index not in self._parents:
+            self._parents[index] = self._find_parent(index)
+        return self._parents[index]
+
+    def _find_parent(self, index: int) -> int | None:
         if index == 0 or _HEADING.match(self.units[index]):
             return None
         for find in (self._table_header, self._label, self._less_indented, self._lead_in, self._heading):
@@ -118,15 +128,16 @@ class Passage:
                 return parent
         return None
 
-    def _above(self, index: int, reach: int = _LOOK_BACK) -> Iterator[tuple[int, str]]:
-        return ((at, self.units[at]) for at in range(index - 1, max(index - reach, 0) - 1, -1))
+    def _above(self, index: int, reach: int = _LOOK_BACK) -> range:
+        return range(index - 1, max(index - reach, 0) - 1, -1)
 
     def _table_header(self, index: int) -> int | None:
         columns = _columns(self.units[index])
         if columns is None:
             return None
         header = None
-        for at, unit in self._above(index, reach=index):
+        for at in self._above(index, reach=index):
+            unit = self.units[at]
             if _TABLE_RULE.fullmatch(unit):
                 continue
             if _columns(unit) != columns:
@@ -155,12 +166,16 @@ class Passage:
 
     def _less_indented(self, index: int) -> int | None:
         depth = indentation(self.units[index])
-        return next((at for at, unit in self._above(index) if indentation(unit) < depth), None) if depth else None
+        for at in self._above(index) if depth else ():
+            if not self.units[at][:depth].isspace():
+                return at
+        return None
 
     def _lead_in(self, index: int) -> int | None:
         if not _LIST_MARK.match(self.units[index]):
             return None
-        for at, unit in self._above(index, _HEADING_REACH):
+        for at in self._above(index, _HEADING_REACH):
+            unit = self.units[at]
             if unit.rstrip("*").endswith((":", "：")) and not _LIST_MARK.match(unit):
                 return at
             if _HEADING.match(unit):
@@ -168,7 +183,10 @@ class Passage:
         return None
 
     def _heading(self, index: int) -> int | None:
-        return next((at for at, unit in self._above(index, _HEADING_REACH) if _HEADING.match(unit)), None)
+        for at in self._above(index, _HEADING_REACH):
+            if self.units[at][0] in "#*" and _HEADING.match(self.units[at]):
+                return at
+        return None
 
 
 def indentation(unit: str) -> int:

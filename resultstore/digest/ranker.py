@@ -61,6 +61,7 @@ STORY = {
     "explains_failure": 2.4,  # indented under one
     "tally": 2.0,  # of tests or findings
     "stands_out": 2.5,  # from a log's templates; shared among all that do
+    "measurement": 1.8,  # a label and a fraction, printed by a command
     "sought": 1.0,  # it holds a name from the call
     "echoed": 1.0,  # it holds a name that the model then used
     "prose": 0.2,

@@ -54,8 +54,8 @@ def worths(ledger: Ledger) -> tuple[dict[str, float], dict[str, float]]:
 def _raise_signatures(lines: dict[str, float], facts: dict[str, float], ledger: Ledger) -> None:
     """Whoever is to call a function needs its parameters too, though no call repeats the line that has them."""
     share = exp(score({"signature": 1}))
-    for name in ledger.definitions.keys() & facts.keys():
-        line = ledger.definitions[name]
+    for name in ledger.signatures.keys() & facts.keys():
+        line = ledger.signatures[name]
         if line in lines:
             lines[line] += share * facts[name] * rough_tokens(name) / rough_tokens(line)
 

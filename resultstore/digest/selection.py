@@ -4,13 +4,13 @@ import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import count
-from math import inf, log
+from math import fsum, inf, log
 
 import msgspec
 from msgspec.structs import replace
 
 from ..text import rough_tokens
-from .candidates import Candidate, Candidates, Figure, Line, Name, Unit
+from .candidates import LEAST_CONTEXT, Candidate, Candidates, Figure, Line, Name, Unit
 from .entries import Entry, Step
 from .facts import with_pieces
 from .instructions import Instructions, asked
@@ -44,6 +44,8 @@ class Pick(msgspec.Struct, gc=False):
     units: Collection[tuple[Entry, Collection[int]]] = ()
     term: Term | None = None
     spells_out: Step | None = None
+    covers: Collection[str] = ()
+    """Terms that were picked before, and need no place of their own now that this shows them."""
 
 
 _Waiting = tuple[float, int, Candidate | Term, str]
@@ -67,6 +69,8 @@ class Selection:
         self._outcomes: set[str] = set()
         self._files: set[str] = set()
         self._excerpted: Collection[Entry] = ()
+        self._listed: dict[str, float] = {}
+        """The terms of the working set, with their tokens."""
 
     def required(self, instructions: Instructions) -> list[Pick]:
         """The excerpts of long messages, and the questions that short ones answer."""
@@ -91,13 +95,16 @@ class Selection:
         for value, candidate in candidates.ranked(self._explained, self._excerpted):
             if waiting and -waiting[0][0] > value:
                 yield from self._due(waiting, value)
-            if value > -inf and isinstance(candidate, (Unit, Figure)):
+            if isinstance(candidate, Name):  # most are
+                if pick := self._name(candidate.text):
+                    yield self._net(pick)
+            elif value > -inf and isinstance(candidate, (Unit, Figure)):
                 priced = self._priced(candidate)
                 if priced:
                     discount, source, fact = priced
                     heapq.heappush(waiting, (-value - discount, next(order), source, fact))
             elif pick := self._pick(candidate):
-                yield pick
+                yield self._net(pick)
         yield from self._due(waiting, -inf)
 
     def _due(self, waiting: list[_Waiting], value: float) -> Iterator[Pick]:
@@ -105,7 +112,17 @@ class Selection:
             _, _, candidate, fact = heapq.heappop(waiting)
             pick = self._explain(fact, candidate) if fact else self._pick(candidate)
             if pick:
-                yield pick
+                yield self._net(pick)
+
+    def _net(self, pick: Pick) -> Pick:
+        """The pick, less the price of the terms that it makes needless."""
+        listed = self._listed
+        if not listed.keys().isdisjoint(pick.shows):
+            pick.covers = listed.keys() & pick.shows
+            pick.tokens -= fsum(map(listed.pop, pick.covers))
+        if pick.term:
+            listed[pick.term.text] = rough_tokens(pick.term.text)
+        return pick
 
     # Prices
 
@@ -121,7 +138,7 @@ class Selection:
         if found is None:
             return None
         tokens, source = found
-        return score({"in_context": 1}) - log(max(tokens / rough_tokens(fact), 1)), source, fact
+        return -log(max(tokens / rough_tokens(fact) / LEAST_CONTEXT, 1)), source, fact
 
     def _context_of(self, fact: str) -> tuple[float, Candidate | Term] | None:
         """Where a figure can be quoted with the words that say what it is, and about what that costs."""
@@ -170,8 +187,6 @@ class Selection:
 
     def _pick(self, candidate: Candidate | Term) -> Pick | None:
         match candidate:
-            case Name():
-                return self._name(candidate.text)
             case Line():
                 entry = self._ledger.latest_with(candidate.text, LINE_CHANNELS)
                 return self._term(Term(candidate.text, entry, True)) if entry else None

@@ -43,7 +43,7 @@ def mentions_in(step: Step) -> Iterator[tuple[Channel, list[str]]]:
     """What stands in a short argument is far likelier to come again than what is part of a long text."""
     call = step.first
     short = {text for text in texts_of(step.arguments) if "\n" not in text}
-    short.update(header for argument in step.arguments for header in argument.patch_headers)
+    short.update(header for argument in step.arguments for header in argument.patched)
     used = short.union(step.sought)
     yield "used", [fact for fact in call.facts if fact in used]
     yield "drafted", [fact for fact in call.facts if fact not in used and not is_easy_to_guess(fact)]

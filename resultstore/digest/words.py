@@ -6,13 +6,14 @@ RULE = re.compile(
     r"""\b(?:
         never|always|must|should|shall|don['’]?t|do\ not|not\ allowed|only|avoid|without|make\ sure|ensure|remember|keep
         |prefer|require[ds]?|forbid(?:den)?|stop|no\ (?:more|longer)|under\ no|at\ (?:most|least)|from\ now\ on
+        |every|whenever|unless
         |nie(?:mals)?|immer|muss|müssen|musst|soll(?:st|en|te)?|darfs?t?|dürfen|nicht|kein\w{0,2}|nur|ohne|verboten
         |jamais|toujours|doi[st]|devez|interdit|uniquement|surtout\ pas
         |nunca|jamás|siempre|debes?|prohibido|solo|sólo|sempre|deve|proibido|apenas|mai|devi|vietato
         |nooit|altijd|nigdy|zawsze|asla|daima|sakın|jangan|selalu|harus|đừng|luôn
         |никогда|всегда|нельзя|только|долж\w{2}|запрещ\w+|ніколи|завжди|أبدا|دائما|يجب|ممنوع
     )\b
-    |不要|不得|不能|不准|不许|禁止|必须|务必|一定|只能|只用|始终|永远|切勿|请勿|记住
+    |不要|不得|不能|不准|不许|禁止|必须|务必|一定|只能|只用|始终|永远|切勿|请勿|记住|除非|不必|无需
     |絶対|必ず|ないで|いけません|절대|반드시|항상|금지|कभी\ नहीं|हमेशा|ห้าม""",
     re.VERBOSE,
 )
@@ -79,13 +80,8 @@ SEARCH_FIELDS = frozenset({"pattern", "glob", "regex"})
 
 PROSE_FILES = (".md", ".mdx", ".rst", ".txt", ".html", ".pdf", ".docx", ".log", ".output")
 
-_MODIFIERS = "(?:(?:export|pub|public|async|default) )*"
-
-FUNCTION = re.compile(rf"\+?{_MODIFIERS}(?:def|func(?: \([^)]*\))?|function|fn) (\w+)")
-"""The line that defines a function, without its indentation, and the function's name."""
-
 DEFINITION = re.compile(
-    rf"[ +]{{0,6}}{_MODIFIERS}(?:def|class|func|function|fn|type|interface|struct|enum) \S"
+    r"[ +]{0,6}(?:(?:export|pub|public|async|default) )*(?:def|class|func|function|fn|type|interface|struct|enum) \S"
     r"|[ +]{0,2}(?:export )?const \w+ = "
 )
 

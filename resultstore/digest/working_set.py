@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 
 from .frame import defused
 from .ledger import Ledger
@@ -38,8 +38,8 @@ def render_working_set(picks: Sequence[Pick], ledger: Ledger, root: Root) -> str
 
 def _not_shown_otherwise(picks: Sequence[Pick]) -> list[Term]:
     """A name needs no place of its own once a quotation or a longer name shows it."""
-    times_shown = Counter(chain.from_iterable(pick.shows for pick in picks))
-    return [pick.term for pick in picks if pick.term and times_shown[pick.term.text] == 1]
+    covered = {term for pick in picks for term in pick.covers}
+    return [pick.term for pick in picks if pick.term and pick.term.text not in covered]
 
 
 def _files_worth_a_heading(terms: list[Term]) -> set[str]:
@@ -61,12 +61,15 @@ def _listed(terms: list[Term]) -> Iterator[str]:
     """What a call asked to write is marked apart from what a result showed, since the call may have failed."""
     for mark, from_calls in ((">", False), ("<", True)):
         own = [term for term in terms if (term.entry.kind == "call") == from_calls]
-        names = sorted(term.text for term in own if not term.is_line)
+        names = sorted([term.text for term in own if not term.is_line])
         if names:
-            yield f"{mark} {' '.join(_with_values_joined(names))}"
-        lines = [term for term in own if term.is_line]
-        lines.sort(key=lambda term: (term.entry.index, term.entry.passage.text.find(term.text)))
-        yield from (f"{mark} {term.text}" for term in lines)
+            yield f"{mark} {' '.join(_with_values_joined(names) if from_calls else names)}"
+        lines = {term.text for term in own if term.is_line}
+        sources = {term.entry.index: term.entry for term in own if term.is_line}
+        for index in sorted(sources):
+            in_order = list(filter(lines.__contains__, sources[index].lines))
+            lines.difference_update(in_order)
+            yield from (f"{mark} {line}" for line in in_order)
 
 
 def _with_values_joined(names: list[str]) -> Iterator[str]:

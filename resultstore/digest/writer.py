@@ -74,7 +74,7 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
         room = min(room, max(brief.modest, least + _enough_for(gone, counter)))
     body, picks = fill(selection, candidates, required, render, counter, least=least, room=room)
 
-    archived = len(missing.difference(*(pick.shows for pick in picks)))
+    archived = len(missing.difference(*[pick.shows for pick in picks]))
     kept = len(missing) - archived
     archived += ledger.mentions["seen"].forgotten
     footer = _left_out(_calls_left_out(gone, picks) + ledger.far_past_calls, archived, instructions.archived)

@@ -1,0 +1,23 @@
+"""Finding the functions that a piece of source code defines, each with its parameters."""
+
+import re
+from collections.abc import Iterator
+
+_SIGNATURE = re.compile(
+    r"""(?:def|func|function|fn)\ (?:\([^)\n]*\)\ )?  # Go puts a receiver before the name
+    (\w+)[^\s(]{0,40}
+    \([^)]{0,240}\)[^\n]*  # the parameters may take several lines""",
+    re.VERBOSE,
+)
+_BEFORE_A_SIGNATURE = re.compile(r"(?:\S*\d[:-])?[ \t+]*((?:(?:export|pub|public|async|default) )*)")
+"""A search's file and line number, or a patch's mark, and then the signature's own modifiers."""
+
+
+def signatures(code: str) -> Iterator[tuple[str, str]]:
+    """Each function's name, and its signature on one line."""
+    for found in _SIGNATURE.finditer(code):
+        line_start = code.rfind("\n", 0, found.start()) + 1
+        before = _BEFORE_A_SIGNATURE.fullmatch(code, line_start, found.start())
+        if before:
+            lines = (before[1] + found[0]).splitlines()
+            yield found[1], " ".join(line.strip() for line in lines)
