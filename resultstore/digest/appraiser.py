@@ -35,7 +35,8 @@ class Appraiser:
         self._settled = 0
         self._repeats: dict[Entry, list[int]] = {}
         self._wordings: Counter[bytes] = Counter()
-        self._habits: defaultdict[str, ToolHabits] = defaultdict(ToolHabits)
+        wrappings: set[bytes] = set()
+        self._habits: defaultdict[str, ToolHabits] = defaultdict(lambda: ToolHabits(wrappings))
         self._calls: Counter[str] = Counter()
         self._labels: Counter[str] = Counter()
         self._asides: Counter[str] = Counter()
@@ -54,7 +55,7 @@ class Appraiser:
                 self._appraise_step(entry.step)
             if entry.request < entries[-1].request:
                 self._settled = entry.index + 1
-                entry.shapes = []
+                entry.shapes = ()
                 self._repeats.pop(entry, None)
 
     def _learn(self, entry: Entry) -> None:
@@ -95,14 +96,16 @@ class Appraiser:
         features = verdict_features(result)
         verdicts = {at for at, found in features.items() if "failure" in found or "tally" in found}
         reminders, asides = self._split_asides(passage)
-        result.silent = envelope.empty | reminders
-        result.routine = routine = result.silent | (envelope.varying - verdicts)
-        result.quotes = []
+        silent = envelope.empty | reminders
+        routine = silent | (envelope.varying - verdicts)
+        result.silent = tuple(silent)
+        result.routine = tuple(routine)
+        result.quotes = ()
         result.is_whole = _is_quoted_whole(result)
         if result.is_whole:
-            result.gist = [at for at in range(len(passage.units)) if at not in routine]
-            if not result.gist:  # the envelope is all that there is to say
-                result.gist = sorted(envelope.empty)[:1] or range(len(passage.units))
+            told = [at for at in range(len(passage.units)) if at not in routine]
+            # Failing that, the envelope is all that there is to say.
+            result.gist = tuple(told or sorted(envelope.empty)[:1] or range(len(passage.units)))
             return
 
         content = list(filterfalse(routine.__contains__, range(len(passage.units))))
@@ -116,9 +119,9 @@ class Appraiser:
         wanted = {at: features[at] for at in own}
         result.quotes = _ranked(wanted, passage)[:_MOST_QUOTES]
         if not result.is_listing and sum(len(passage.units[at]) for at in content) <= _SHORT_RESULT:
-            result.gist = content  # it is long only because it repeats itself
+            result.gist = tuple(content)  # it is long only because it repeats itself
         else:
-            result.gist = {*envelope.unusual, *asides, *_gist(result, body, wanted)}
+            result.gist = tuple({*envelope.unusual, *asides, *_gist(result, body, wanted)})
 
     def _split_asides(self, passage: Passage) -> tuple[set[int], set[int]]:
         """A host may append a reminder to a result, or what the user typed meanwhile. Only reminders recur."""
@@ -139,6 +142,7 @@ class Appraiser:
         step.outcome = said.replace(step.file, "\0") if step.file else said
         is_short = all(result.is_whole for result in step.results)
         only_looks = step.effect == "looks"
+        step.is_running = is_short and not only_looks and bool(words.STILL_RUNNING.search(said))
         next_reply = self._replies_after(step.first)[:1]
         step.score = score(
             {
@@ -152,7 +156,6 @@ class Appraiser:
                 "only_looks": only_looks,
                 "delegates": step.delegates and not step.is_plan and any(map(is_prose, gist)),
                 "ends_request": any(self._hands_back(reply) for reply in next_reply),
-                "still_running": is_short and not only_looks and bool(words.STILL_RUNNING.search(said)),
                 "from_a_person": any(map(is_from_a_person, step.results)) or bool(split_host_text(said)[1]),
             }
         )
@@ -183,7 +186,7 @@ class Appraiser:
         return previous if previous and previous.kind == "assistant" and questions_in(previous) else None
 
 
-def _ranked(features: UnitFeatures, passage: Passage) -> list[tuple[float, int]]:
+def _ranked(features: UnitFeatures, passage: Passage) -> tuple[tuple[float, int], ...]:
     """The units with their scores, the best first."""
     scores = []
     for at, found in features.items():
@@ -192,7 +195,7 @@ def _ranked(features: UnitFeatures, passage: Passage) -> list[tuple[float, int]]
             scores.append((score(found), at))
     scores.sort(key=lambda pair: (-pair[0], pair[1]))
     per_rank = score({"log_rank": 1})
-    return [(value + per_rank * log(1 + rank / _RANKS_AS_ONE), at) for rank, (value, at) in enumerate(scores)]
+    return tuple([(value + per_rank * log(1 + rank / _RANKS_AS_ONE), at) for rank, (value, at) in enumerate(scores)])
 
 
 def _gist(result: Entry, content: list[int], features: UnitFeatures) -> Collection[int]:
@@ -207,9 +210,11 @@ def _gist(result: Entry, content: list[int], features: UnitFeatures) -> Collecti
         if any(features[at].get("report") for at in ends):
             return set().union(*map(result.passage.with_context, ends))
     telling = ("failure", "tally") if not result.step.is_search else ("sought",)
+    asked = result.step.first.passage.text if result.step.is_command else ""
     for names in (telling, ("sought", "stands_out", "closing" if result.step.is_command else "opening", "report")):
         for _, at in result.quotes:
-            if any(features[at].get(name) for name in names):
+            is_echo = result.passage.units[at].strip() in asked  # a banner that the command itself prints
+            if any(features[at].get(name) for name in names) and not is_echo:
                 return result.passage.with_context(at)
     return set()
 

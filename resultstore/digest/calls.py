@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..text import sentences
@@ -14,6 +14,7 @@ from .words import COMMAND_FIELDS, FILE_PRINTERS, PLAN_STATES, PROMPT_FIELDS, RU
 _FILE = re.compile(r"(?:[A-Za-z]:)?[\w.~@-]*(?:[/\\][\w.@$-]+)*(?<![./\\])\.[A-Za-z][a-z0-9]{0,4}")
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* \w+ File: |\+\+\+ (?:b/)?)(\S+)", re.MULTILINE)
 _WRITTEN_FILE = re.compile(r"^(?:cd \S+ && )?cat ?> ?(\S+) ?<<", re.MULTILINE)
+_ONLY_A_PREAMBLE = re.compile(r"""(?:(?:&& )?(?:cd \S+|set -\w+(?: pipefail)?|echo "[^"]*");?\s)*…""")
 _WORD_BREAK = re.compile(r"""[ '"]""")
 _NEXT_COMMAND = re.compile(r"(?<=[ '\")])(?=&& |\|\| )|(?<=; )")
 
@@ -64,7 +65,7 @@ def read_arguments(call: str) -> list[Argument]:
     return [Argument("", call if value is None else value)] if call else []
 
 
-def argument_lines(arguments: list[Argument]) -> Iterator[str]:
+def argument_lines(arguments: Sequence[Argument]) -> Iterator[str]:
     """Each argument under its name."""
     for argument in arguments:
         value = argument.value
@@ -100,7 +101,7 @@ def _has_words(step: dict[str, Any]) -> bool:
     return any(isinstance(text, str) and (" " in text or not text.isascii()) for text in step.values())
 
 
-def file_of(arguments: list[Argument]) -> str | None:
+def file_of(arguments: Sequence[Argument]) -> str | None:
     """The one file that the call names, patches or prints."""
     texts = [argument.text for argument in arguments if not argument.is_long]
     for text in texts:
@@ -113,21 +114,21 @@ def file_of(arguments: list[Argument]) -> str | None:
     return files.pop() if len(files) == 1 else None
 
 
-def replaced_text(arguments: list[Argument]) -> tuple[str, str]:
+def replaced_text(arguments: Sequence[Argument]) -> tuple[str, str]:
     """What an editing call takes out, and what it puts in."""
     old = "\n".join(argument.text for argument in arguments if argument.name.startswith("old"))
     new = "\n".join(argument.text for argument in arguments if not argument.name.startswith("old"))
     return old, new
 
 
-def writes_file(arguments: list[Argument], file: str | None) -> bool:
+def writes_file(arguments: Sequence[Argument], file: str | None) -> bool:
     """Whether it brings a patch, or new text for its file."""
     if any(argument.patched for argument in arguments):
         return True
     return bool(file) and any(argument.is_long or argument.name.startswith("old") for argument in arguments)
 
 
-def rewrites_file(arguments: list[Argument]) -> bool:
+def rewrites_file(arguments: Sequence[Argument]) -> bool:
     """Whether a call about a file gives all of its new text: one long argument, which is no patch and no insertion."""
     long = [argument for argument in arguments if argument.is_long]
     has_place = any(argument.name.startswith("old") or "line" in argument.name for argument in arguments)
@@ -141,7 +142,7 @@ class Labeller:
         self._counts: Counter[tuple[str, str]] = Counter()
         self._previous: dict[str, list[str]] = {}
 
-    def label(self, tool: str, arguments: list[Argument], file: str | None) -> str:
+    def label(self, tool: str, arguments: Sequence[Argument], file: str | None) -> str:
         telling = _telling(arguments)
         shown = [_shown(argument, file) for argument in telling]
         wanted = shown
@@ -163,14 +164,14 @@ class Labeller:
         return not is_routine or (len(shown) <= _CHEAP_ARGUMENT and argument.value is not False)
 
 
-def subjects_of(arguments: list[Argument]) -> Iterator[str]:
+def subjects_of(arguments: Sequence[Argument]) -> Iterator[str]:
     """What a call may be about. A small number names a thing only together with its argument's name."""
     for argument in arguments:
         if argument.text and len(argument.text) <= _LONGEST_VALUE and not _is_time_limit(argument):
             yield argument.text if len(argument.text) > _SMALL_NUMBER else f"{argument.name}={argument.text}"
 
 
-def _telling(arguments: list[Argument]) -> list[Argument]:
+def _telling(arguments: Sequence[Argument]) -> list[Argument]:
     """All but the limits on its run, and the description that goes with a command."""
     has_command = any(argument.is_command for argument in arguments)
     headings = SECOND_HEADINGS if has_command else ()
@@ -194,8 +195,8 @@ def _shown(argument: Argument, file: str | None) -> str:
         return f"{name}=…"
     if argument.is_long:
         text = _start_of(text)
-    if text == "…" and argument.is_command:
-        text = f"{argument.text[:_START_OF_VALUE].rpartition(' ')[0]} …"
+    if argument.is_command and _ONLY_A_PREAMBLE.fullmatch(text):
+        text = f"{argument.text[: len(text) + _START_OF_VALUE // 2].rpartition(' ')[0]} …"
     text = " ⏎ ".join(text.splitlines())
     speaks_for_itself = text == file or argument.is_command
     return text if speaks_for_itself or not name else f"{name}={text}"

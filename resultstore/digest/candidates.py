@@ -21,7 +21,7 @@ LEAST_CONTEXT = 2.5
 _DETAILED_ENTRIES = 2000  # of older ones only the steps compete, which keeps a long conversation quick
 # In tokens. Between these two sizes a digest is split alike between its timeline and its working set.
 _SCANT_ROOM, _SPARE_ROOM = 7000, 10_000
-_LEAST_ROOM_RATIO = 0.5  # even the smallest digest keeps the few names that are nearly sure to be needed
+_LEAST_ROOM_RATIO = 0.65  # even the smallest digest keeps the few names that are nearly sure to be needed
 _FOCUS_WORDS = 40
 _STEM = 6  # letters, so that "invoices" finds "invoice"
 
@@ -82,8 +82,11 @@ class Candidates:
             shared = score({"log_age": log(entries[-1].request - entry.request + 2)})
             if step and step not in steps:
                 steps.add(step)
+                is_polled = step.is_running and self._ledger.was_repeated(step)
                 features = {
                     "latest_plan": step.is_plan,
+                    "still_running": step.is_running and not is_polled,
+                    "polled_again": is_polled,
                     "in_focus": bool(focus and focus & self._focus_words(step.label)),
                 }
                 yield step.score + shared + score(features), step

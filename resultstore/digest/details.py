@@ -34,7 +34,8 @@ def argument_features(call: Entry, later: Sequence[Entry], seen: Mapping[str, in
     if call.step.is_plan or not call.step.has_long_argument:
         return features
     units = call.passage.units
-    is_document = not ((call.step.delegates and call.step.effect != "changes") or words.CODE_FILE.search(call.step.label))
+    is_prompt = call.step.delegates and call.step.effect != "changes"
+    is_document = not is_prompt and not words.CODE_FILE.search(call.step.label)
     old = {line.strip() for line in call.step.replaces.splitlines()}
     new = [at for at in ends(range(len(units)), _SCAN) if indentation(units[at]) and units[at].strip() not in old]
     for at in new:

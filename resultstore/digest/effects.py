@@ -1,6 +1,7 @@
 """Guessing what a call sets out to do. The guess only orders the calls: the digest never states it."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from . import words
@@ -16,7 +17,7 @@ _START_OF_SCRIPT = 1000  # characters; what follows is usually the text of a fil
 _VERB_REACH = 3  # words of a command, as in "gh pr create"
 
 
-def effect_of(tool: str, arguments: list[Argument], file: str | None) -> Effect:
+def effect_of(tool: str, arguments: Sequence[Argument], file: str | None) -> Effect:
     if writes_file(arguments, file):
         return "changes"
     for argument in arguments:

@@ -1,6 +1,10 @@
-"""What a digest is made from: the texts of a conversation, and its calls with their results."""
+"""What a digest is made from: the texts of a conversation, and its calls with their results.
 
-from collections.abc import Collection
+These live long and are many. They hold tuples and plain dicts where they can, since the garbage collector does not
+visit those, and its full passes hold up every thread.
+"""
+
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import msgspec
@@ -35,11 +39,11 @@ class Entry(msgspec.Struct, eq=False):
     """It shows source code, in which an error's name is no failure and a number no amount."""
     is_log: bool = False
     """Most of its lines follow a few templates."""
-    shapes: list[bytes] = []
+    shapes: Sequence[bytes] = ()
     """Those of its passage, until it has been appraised."""
 
     # The rest is set by `Appraiser`, once what followed is known.
-    quotes: list[tuple[float, int]] = []
+    quotes: Sequence[tuple[float, int]] = ()
     """Each unit worth quoting, after its score."""
     gist: Collection[int] = ()
     """The units of a result that are shown whenever its call is."""
@@ -57,6 +61,11 @@ class Entry(msgspec.Struct, eq=False):
         """The number of its message, as the digest and the search show it."""
         return self.note.position + 1
 
+    @property
+    def needs_handle(self) -> bool:
+        """Of a result: whether some of it is left out. A file is read again rather than looked up."""
+        return not self.is_whole and not self.is_listing
+
 
 class Step(msgspec.Struct, eq=False):
     """A call and its results."""
@@ -65,17 +74,19 @@ class Step(msgspec.Struct, eq=False):
     label: str
     first: Entry
     results: list[Entry]
-    arguments: list[Argument] = []
+    arguments: Sequence[Argument] = ()
     file: str | None = None
     subjects: list[str] = []
     """What it is about: the call as a whole, its short arguments, and the ids that a short result issues."""
     effect: Effect = "unknown"
-    series: "list[Step]" = []
+    series: "Sequence[Step]" = ()
     """The steps in a row that have its label, such as edits of one file. Looks between them do not count."""
     score: float = 0.0
     outcome: str = ""
     """Its gist less its file, which is equal for results that say the same of different files."""
     is_plan: bool = False
+    is_running: bool = False
+    """Its result says that a job goes on."""
     is_command: bool = False
     is_search: bool = False
     delegates: bool = False
@@ -89,3 +100,7 @@ class Step(msgspec.Struct, eq=False):
     @property
     def call(self) -> Entry | None:
         return self.first if self.first.kind == "call" else None
+
+    @property
+    def needs_handle(self) -> bool:
+        return any(result.needs_handle for result in self.results)

@@ -1,6 +1,7 @@
 """The lines that a tool wraps around most of its results, such as timings and an exit code of 0."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .passage import Passage, ends
@@ -26,34 +27,31 @@ class Envelope(NamedTuple):
 class ToolHabits:
     """What one tool's results have had at their ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, wrappings: set[bytes]) -> None:
+        """`wrappings` are the shapes known to be part of an envelope. All tools share them, as they share a host."""
+        self._wrappings = wrappings
         self._results = 0
         self._characters = 0
-        self._lines: defaultdict[bytes, Counter[str]] = defaultdict(Counter)
+        self._shapes: Counter[bytes] = Counter()
+        self._values: defaultdict[bytes, dict[str, int]] = defaultdict(dict)
 
-    def learn(self, passage: Passage, shapes: list[bytes]) -> None:
+    def learn(self, passage: Passage, shapes: Sequence[bytes]) -> None:
         self._results += 1
         self._characters += len(passage.text)
         for shape, unit in {shapes[at]: passage.units[at] for at in ends(range(len(shapes)), _EDGE)}.items():
-            self._lines[shape][unit] += 1
+            self._shapes[shape] += 1
+            values = self._values[shape]
+            values[unit] = values.get(unit, 0) + 1
 
-    def envelope(self, passage: Passage, shapes: list[bytes]) -> Envelope:
+    def envelope(self, passage: Passage, shapes: Sequence[bytes]) -> Envelope:
         envelope = Envelope(set(), set(), set(), set())
-        shared = [
-            at
-            for at in ends(range(len(shapes)), _EDGE)
-            if self._is_shared(shapes[at]) and shapes.count(shapes[at]) == 1
-        ]
-        size = sum(len(passage.units[at]) for at in shared)
-        if self._characters <= (1 + _PAYLOAD_TO_ENVELOPE) * size * self._results:
-            return envelope
-        for at in shared:
+        for at in self._wrapping(passage, shapes):
             unit = passage.units[at]
-            values = self._lines[shapes[at]]
-            commonest, count = values.most_common(1)[0]
-            if 2 * count <= values.total() or len(values) > _FEWEST_RESULTS + values.total() / _RESULTS_PER_STATUS:
+            values = self._values[shapes[at]]
+            total = self._shapes[shapes[at]]
+            if 2 * max(values.values()) <= total or len(values) > _FEWEST_RESULTS + total / _RESULTS_PER_STATUS:
                 envelope.varying.add(at)
-            elif unit != commonest:
+            elif 2 * values[unit] <= total:
                 envelope.unusual.add(at)
             elif NOTHING_TO_REPORT.search(unit):
                 envelope.empty.add(at)
@@ -61,6 +59,15 @@ class ToolHabits:
                 envelope.constant.add(at)
         return envelope
 
+    def _wrapping(self, passage: Passage, shapes: Sequence[bytes]) -> list[int]:
+        edges = ends(range(len(shapes)), _EDGE)
+        shared = [at for at in edges if self._is_shared(shapes[at]) and shapes.count(shapes[at]) == 1]
+        size = sum(len(passage.units[at]) for at in shared)
+        if self._characters <= (1 + _PAYLOAD_TO_ENVELOPE) * size * self._results:
+            return [at for at in shared if shapes[at] in self._wrappings]
+        self._wrappings.update(shapes[at] for at in shared)
+        return shared
+
     def _is_shared(self, shape: bytes) -> bool:
-        count = self._lines[shape].total()
+        count = self._shapes[shape]
         return count >= _FEWEST_RESULTS and 2 * count > self._results

@@ -1,7 +1,7 @@
 """Finding what must stay verbatim: identifiers, numbers, dates, amounts and proper names."""
 
 import re
-from collections.abc import Iterable, Iterator, KeysView
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
 from ..storage import decode, encode
@@ -53,9 +53,9 @@ class FactFinder(dict[bytes, tuple[str, ...]]):
     It holds pieces of a conversation, so it belongs to that conversation and is never global.
     """
 
-    def identifiers(self, text: str) -> KeysView[str]:
+    def identifiers(self, text: str) -> Collection[str]:
         """Ids, paths, addresses, symbols and long numbers. Each is a whole, unchanged piece of the text."""
-        return dict.fromkeys(chain.from_iterable(map(self.__getitem__, words_of(text)))).keys()
+        return dict.fromkeys(chain.from_iterable(map(self.__getitem__, words_of(text))))
 
     def __missing__(self, word: bytes) -> tuple[str, ...]:
         if len(self) > _MOST_WORDS:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from ..history import Note
 from .outcomes import LONGEST_ANSWER
 from .speech import SHORT_REPLY
@@ -22,6 +24,11 @@ def said_by_people(notes: Sequence[Note]) -> list[Note]:
         for note in notes
         if note.kind == "user" or note.call in answered or (note.kind == "assistant" and note.position in prompting)
     ]
+
+
+def without_text(note: Note) -> Note:
+    """The bulk of an archive, which only its kind and its handle need outlast."""
+    return replace(note, text="") if note.kind in ("assistant", "call", "result") else note
 
 
 def _may_ask(call: Note) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from ..tokens import Counter
 from .candidates import Candidates
-from .selection import Pick, Selection
+from .picks import Pick
+from .selection import Selection
 
 _ROUGH_PER_TOKEN = 1.08  # rough sizes run high on English and code, so this goal is usually met at the first try
 _FULL = 0.945  # of the room; another try would gain less than it costs

@@ -17,7 +17,7 @@ from .calls import (
 )
 from .entries import Entry, Kind, Step
 from .facts import FactFinder, is_easy_to_guess, phrases
-from .far_past import said_by_people
+from .far_past import said_by_people, without_text
 from .frame import digest_id, plain_name, take_apart
 from .mentions import CHANNELS, Channel, Mentions, reusable_lines
 from .passage import Passage
@@ -84,17 +84,21 @@ class Ledger:
         return bool(step.subjects) and self.latest_steps[step.subjects[0]][step.tool] is not step
 
     def add_far_past(self, notes: Sequence[Note]) -> None:
-        """Take in only what people said. The rest of so old an archive is seldom chosen, and is slow to read."""
+        """Take in only what people said. The rest of so old an archive is seldom chosen, and is slow to read.
+
+        `add` must follow.
+        """
         wanted = said_by_people(notes)
         self.far_past_calls += sum(note.kind == "call" for note in notes)
         self.far_past_calls -= sum(note.kind == "call" for note in wanted)
         self.far_past_turns = max((note.position + 1 for note in notes), default=self.far_past_turns)
-        self._keep(notes)
         self._read(wanted)
+        self._keep([without_text(note) for note in notes])
 
     def add(self, notes: Sequence[Note]) -> None:
         self._keep(notes)
         self._read(notes)
+        self._appraiser.catch_up()
 
     def _keep(self, notes: Sequence[Note]) -> None:
         for note in notes:
@@ -112,7 +116,6 @@ class Ledger:
                 self._add_result(note, self._whole_text(note))
             elif note.kind == "media" and self.at(note.position)[0].kind in ("user", "result"):
                 self._add_result(note, "", label=f"An attachment, stored as {note.handle}")
-        self._appraiser.catch_up()
 
     def _add_user_message(self, note: Note) -> None:
         text = self._whole_text(note)
@@ -220,9 +223,9 @@ class Ledger:
         """Dates, amounts and people are not sought in code, nor in the lines that a log repeats."""
         text = result.passage.text
         if result.is_code:
-            return dict.fromkeys(filterfalse(is_easy_to_guess, self.finder.identifiers(text))).keys()
+            return dict.fromkeys(filterfalse(is_easy_to_guess, self.finder.identifiers(text)))
         prose = text if odd_lines is None else odd_lines
-        return dict.fromkeys(chain(self.finder.identifiers(text), phrases(prose))).keys()
+        return dict.fromkeys(chain(self.finder.identifiers(text), phrases(prose)))
 
     def _facts_in(self, prose: str) -> Iterator[str]:
         return chain(self.finder.identifiers(prose), phrases(prose))

@@ -35,7 +35,7 @@ class Mentions:
         if not terms:
             return 0
         before = len(self.last)
-        self.count.update(terms)
+        self.count.update(iter(terms))  # a dict would be taken for counts
         self.last.update(zip(terms, repeat(entry_index)))
         new = len(self.last) - before
         if len(self.last) > MOST_TERMS:
@@ -53,4 +53,4 @@ class Mentions:
 
 def reusable_lines(lines: Iterable[str]) -> Collection[str]:
     reusable = [line for line in map(str.strip, lines) if _SHORTEST_LINE <= len(line) <= _LONGEST_LINE]
-    return dict.fromkeys(reusable).keys()
+    return dict.fromkeys(reusable)

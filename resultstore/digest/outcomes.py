@@ -1,7 +1,7 @@
 """Telling how a call went: the lines of its result that report a failure or a tally, and who wrote it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from . import words
 from .entries import Entry
@@ -80,7 +80,7 @@ def _suspects(passage: Passage) -> list[int]:
     return list(units)
 
 
-def _explanation(units: list[str], failure: int) -> Iterator[int]:
+def _explanation(units: Sequence[str], failure: int) -> Iterator[int]:
     """Of the lines indented under a failure, the first and the last: test runners put the assertion at either end."""
     depth = indentation(units[failure])
     block = []

@@ -40,7 +40,7 @@ _LONGEST_LABEL = 70
 class Passage:
     def __init__(self, lines: Iterable[str], split_above: int = LONG_LINE) -> None:
         """A line of more than `split_above` characters is split into sentences."""
-        self.units = [line for line in map(str.rstrip, lines) if line]
+        self.units = tuple(filter(None, map(str.rstrip, lines)))
         """Each with its indentation."""
         self._lines_by_end: dict[int, str] = {}
         """The last unit of a line that was split -> that line."""
@@ -51,12 +51,13 @@ class Passage:
         self._parents: dict[int, int | None] = {}
 
     def _split_lines(self, above: int) -> None:
-        lines, self.units = self.units, []
-        for line in lines:
+        units: list[str] = []
+        for line in self.units:
             pieces = list(_split(line, above))
-            self.units += pieces
+            units += pieces
             if len(pieces) > 1:
-                self._lines_by_end[len(self.units) - 1] = line
+                self._lines_by_end[len(units) - 1] = line
+        self.units = tuple(units)
 
     def unit_at(self, offset: int) -> int:
         return self.text.count("\n", 0, offset)

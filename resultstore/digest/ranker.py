@@ -25,12 +25,13 @@ STORY = {
     "log_step_tokens": -0.7,
     "log_tool_share": -0.25,  # of all calls: a rare tool marks a turn of events
     "failed": 0.9,
-    "changes": 1.0,  # it writes a file, or its name or command has a verb such as "delete"
+    "changes": 0.7,  # it writes a file, or its name or command has a verb such as "delete"
     "acts": 0.7,  # a long argument or a short result, as changes have
     "only_looks": -0.7,  # a search or a file's text, which can be had again
     "ends_request": 0.4,  # the assistant then answered the user
     "delegates": 1.5,  # a long prompt, as to a sub-agent, whose findings cannot be had again
-    "still_running": 1.0,
+    "still_running": 1.0,  # and not asked about again
+    "polled_again": -1.0,  # it was running, and a later call tells more
     "from_a_person": 5.0,  # outranks all else
     "latest_plan": 5.0,  # so does this
     # Any unit
@@ -73,9 +74,9 @@ STORY = {
     "changed": 0.4,  # new in an edit
     "in_listing": -0.8,
     # Facts and lines, on top of their chance of reuse
-    "reuse": 8.2,  # how the room is split with the timeline; docs/benchmarks.md shows both sides
+    "reuse": 8.8,  # how the room is split with the timeline; docs/benchmarks.md shows both sides
     "log_spare_room": 1.5,  # a large digest has told its story, and spends the rest on exact strings
-    "log_scant_room": 3.5,  # a small one tells what happened first, since a file can be read again
+    "log_scant_room": 5.5,  # a small one tells what happened first, since a file can be read again
     "signature": -1.4,  # the line that defines a name, against the name itself
     "in_context": 0.3,  # a figure's sentence or record tells more than the figure
     "term_in_focus": 9.0,

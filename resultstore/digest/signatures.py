@@ -20,4 +20,4 @@ def signatures(code: str) -> Iterator[tuple[str, str]]:
         before = _BEFORE_A_SIGNATURE.fullmatch(code, line_start, found.start())
         if before:
             lines = (before[1] + found[0]).splitlines()
-            yield found[1], " ".join(line.strip() for line in lines)
+            yield found[1], " ".join(line.lstrip("+").strip() for line in lines)

@@ -1,6 +1,6 @@
 """Reading a call as a step: its label, what it is about, and the facts and lines that it puts in play."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .calls import Argument, Labeller, file_of, is_plan, replaced_text, strings_in, subjects_of
 from .effects import effect_of
@@ -11,7 +11,7 @@ from .mentions import Channel
 from .words import SEARCH_FIELDS
 
 
-def read_step(call: Entry, arguments: list[Argument], labeller: Labeller, finder: FactFinder) -> Step:
+def read_step(call: Entry, arguments: Sequence[Argument], labeller: Labeller, finder: FactFinder) -> Step:
     note = call.note
     file = file_of(arguments)
     label = labeller.label(note.tool, arguments, file)
@@ -35,7 +35,7 @@ def read_step(call: Entry, arguments: list[Argument], labeller: Labeller, finder
     )
 
 
-def texts_of(arguments: list[Argument]) -> list[str]:
+def texts_of(arguments: Sequence[Argument]) -> list[str]:
     return [text for argument in arguments for text in strings_in(argument.value)]
 
 

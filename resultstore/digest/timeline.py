@@ -11,7 +11,7 @@ from .ledger import Ledger
 from .page import Page
 from .passage import indentation, runs
 from .paths import Root
-from .selection import Pick, needs_handle
+from .picks import Pick
 
 _WORTH_A_HANDLE = 1000  # characters left out of the assistant's message
 _WORTH_A_REFERENCE = 40  # characters of a result that an earlier one has said
@@ -120,7 +120,7 @@ class Timeline:
 def _remarks(result: Entry) -> Iterator[str]:
     if result.note.failed:
         yield "(flagged as an error)"
-    if needs_handle(result):
+    if result.needs_handle:
         yield result.note.handle
     elif not result.passage.units and result.note.kind != "media":
         yield "(empty result)"

@@ -7,7 +7,7 @@ from itertools import groupby
 from .frame import defused
 from .ledger import Ledger
 from .paths import Root
-from .selection import Pick, Term
+from .picks import Pick, Term
 
 _NAMES_FOR_A_HEADING = 12  # a file's heading costs as much as six names
 _LATEST_LISTINGS = 3

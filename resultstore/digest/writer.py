@@ -17,7 +17,8 @@ from .instructions import Instructions
 from .ledger import Ledger
 from .mentions import reusable_lines
 from .paths import ROOT, Root
-from .selection import Pick, Selection
+from .picks import Pick
+from .selection import Selection
 from .timeline import Timeline
 from .working_set import render_working_set
 
@@ -57,21 +58,22 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
     room = brief.budget - counter.text(head) - _FOOTER_TOKENS
     instructions = Instructions([entry for entry in gone if entry.kind in ("user", "host")], room, counter.text)
     root = Root(ledger.mentions["used"].count)
-    selection = Selection(ledger, gone, _known(ledger, gone, f"{brief.instructions}\n{head}"), root)
-    candidates = Candidates(ledger, gone, brief.focus, brief.noted, room)
+    known = _known(ledger, gone, f"{brief.instructions}\n{head}")
+    selection = Selection(ledger, gone, known, root)
     timeline = Timeline(ledger, gone, instructions, root)
 
     def render(picks: list[Pick]) -> str:
         return _body(timeline.render(picks), render_working_set(picks, ledger, root), root)
 
     required = selection.required(instructions)
-    missing = candidates.facts.keys() - selection.known
     least = counter.text(render(required))
     if least > room:
         timeline.counts_gaps = False
         least = counter.text(render(required))
     if brief.modest < room:
         room = min(room, max(brief.modest, least + _enough_for(gone, counter)))
+    candidates = Candidates(ledger, gone, brief.focus, brief.noted, room)
+    missing = candidates.facts.keys() - known
     body, picks = fill(selection, candidates, required, render, counter, least=least, room=room)
 
     archived = len(missing.difference(*[pick.shows for pick in picks]))

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from resultstore import Session
+from resultstore.budget import STORY_SHARE
 from resultstore.tokens import estimate
 from tests.support.digests import FILLER, digest_of, talk, turn
 
@@ -155,4 +156,4 @@ def test_an_odd_call_is_told_like_any_other(tmp_path, result, arguments):
 def test_speakers_names_count_against_the_budget(tmp_path):
     names = uuids(random.Random(6), 400)
     history = [m for name in names for m in ({"role": "user", "content": "Here.", "name": name}, *talk("", "Hi.")[:1])]
-    assert estimate(digest_of(Session(root=tmp_path, window=8000).compact(history + talk("Go.")))) < 0.39 * 8000
+    assert estimate(digest_of(Session(root=tmp_path, window=8000).compact(history + talk("Go.")))) < STORY_SHARE * 8000

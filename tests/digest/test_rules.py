@@ -312,7 +312,7 @@ def test_a_command_is_named_once_and_a_long_folder_is_spelled_out_once(tmp_path)
     history = talk("Tidy up.")
     for n in range(25):
         history += turn("", "sh", command=f"rm {folder}/old{n}.log", description="Remove an old log", timeout=5000)
-    digest = crowded_digest(tmp_path, history, window=5000)
+    digest = crowded_digest(tmp_path, history, window=2500)
     assert f"(⌂ stands for {folder})" in digest
     assert "sh(rm ⌂/old" in digest
     assert "Remove an old log" not in digest

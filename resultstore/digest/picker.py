@@ -1,0 +1,195 @@
+"""Making picks. Each brings all that is needed to understand it, and costs only what earlier ones have not paid."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from math import fsum
+
+from msgspec.structs import replace
+
+from ..text import rough_tokens
+from .candidates import Unit
+from .entries import Entry, Step
+from .facts import with_pieces
+from .ledger import Ledger
+from .mentions import FACT_CHANNELS, LINE_CHANNELS, STEP_CHANNELS
+from .paths import Root
+from .picks import Pick, Term, joined
+
+LINE_TOKENS = 4
+"""A turn's number and the marks around a quotation."""
+
+_LATER_STEPS = 3  # tools that have a later word on a subject
+_NUMBER_TOKENS = 2
+_LONGEST_SERIES = 20  # a longer row of numbers tells no more than their count
+_HANDLE_TOKENS = 7
+_REFERENCE_TOKENS = 6
+_SAID_ONCE = 24  # characters; a shorter unit is quoted again, as its place is what it says
+
+
+class Picker:
+    def __init__(self, ledger: Ledger, gone: Collection[Entry], known: set[str], root: Root) -> None:
+        """`gone` is what the model no longer sees, and `known` the facts and lines that it sees elsewhere."""
+        self._ledger = ledger
+        self._is_gone = gone
+        self._root = root
+        self.known = known
+        self.explained = set(known)
+        """Known facts that stand with the words around them."""
+        self._units: defaultdict[Entry, set[int]] = defaultdict(set)
+        self._steps: set[Step] = set()
+        self._shortened: list[Step] = []
+        self._outcomes: set[str] = set()
+        self._files: set[str] = set()
+        self._listed: dict[str, float] = {}
+        """The terms of the working set, with their tokens."""
+
+    def has(self, step: Step) -> bool:
+        return step in self._steps
+
+    def note_whole(self, message: Entry) -> None:
+        """A message that stays word for word needs no pick."""
+        self.known.update(with_pieces(message.facts))
+        self.explained.update(message.facts)
+
+    # Prices
+
+    def price(self, unit: Unit) -> float:
+        entry = unit.entry
+        texts = entry.passage.units
+        new = entry.passage.with_context(unit.at) - self._units[entry]
+        head = self.head_price(entry.step) if entry.step else 0.0
+        return head + LINE_TOKENS + sum(rough_tokens(texts[at]) for at in new)
+
+    def head_price(self, step: Step) -> float:
+        return 0.0 if step in self._steps else rough_tokens(step.label + step.outcome) + _HANDLE_TOKENS
+
+    def is_new(self, unit: Unit) -> bool:
+        entry, at = unit.entry, unit.at
+        if at in self._units[entry]:
+            return False
+        text = entry.passage.units[at].strip()
+        if entry.step and text in self._ledger.replaced_lines:
+            return False
+        return len(text) <= _SAID_ONCE or text not in self.explained or at - 1 in self._units[entry]
+
+    def net(self, pick: Pick) -> Pick:
+        """The pick, less the price of the terms that it makes needless."""
+        listed = self._listed
+        if not listed.keys().isdisjoint(pick.shows):
+            pick.covers = listed.keys() & pick.shows
+            pick.tokens -= fsum(map(listed.pop, pick.covers))
+        if pick.term:
+            listed[pick.term.text] = rough_tokens(pick.term.text)
+        return pick
+
+    # Picks
+
+    def name(self, name: str) -> Pick | None:
+        if name in self.known:
+            return None
+        ledger = self._ledger
+        entry = ledger.latest_with(name, STEP_CHANNELS) or ledger.latest_with(name, FACT_CHANNELS)
+        if entry is None:
+            return None
+        traits = ledger.terms.traits(name)
+        pick = self._spell_out(name) or Pick(traits.tokens, traits.shows, term=Term(name, entry, is_line=False))
+        self.known.update(pick.shows)
+        return pick
+
+    def line(self, line: str) -> Pick | None:
+        entry = self._ledger.latest_with(line, LINE_CHANNELS)
+        return self.term(Term(line, entry, is_line=True)) if entry else None
+
+    def unit(self, unit: Unit) -> Pick | None:
+        entry = unit.entry
+        needed = entry.passage.with_context(unit.at) if self.is_new(unit) else None
+        if not needed:
+            return None
+        if entry.step and entry.step not in self._steps:
+            return joined([self.step(entry.step), self.quote(entry, needed)])
+        return self.quote(entry, needed)
+
+    def quote(self, entry: Entry, indexes: Collection[int]) -> Pick:
+        chosen = self._units[entry]
+        heading = 0 if chosen or entry.step else LINE_TOKENS
+        lines = [entry.passage.units[at].strip() for at in indexes if at not in chosen]
+        chosen.update(indexes)
+        self.explained.update(lines)
+        text = "\n".join(lines)
+        if entry.step:
+            text = self._root.shortened(text)
+        return Pick(heading + rough_tokens(text) + len(lines), self._show(text), units=[(entry, indexes)])
+
+    def step(self, step: Step) -> Pick:
+        """With the latest steps on the same subjects, so that no earlier state is left as the last word."""
+        later: dict[Step, None] = {}
+        for subject in step.subjects:
+            latest = sorted(self._ledger.latest_steps.get(subject, {}).values(), key=lambda other: other.first.index)
+            for other in latest[-_LATER_STEPS:]:
+                if other.first.index > step.first.index and other not in self._steps and self._has_left(other):
+                    later[other] = None
+        heads = [self._head(one) for one in (step, *later)]
+        return joined([*heads, *self._rest_of_series(step)])
+
+    def _rest_of_series(self, step: Step) -> Iterator[Pick]:
+        """Those that went the same way share its line, so each costs only its number."""
+        if len(step.series) > _LONGEST_SERIES or step.needs_handle:
+            return
+        for other in step.series:
+            if other not in self._steps and other.outcome == step.outcome and self._has_left(other):
+                yield replace(self._head(other), tokens=_NUMBER_TOKENS)
+
+    def _has_left(self, step: Step) -> bool:
+        return not step.is_plan and any(entry in self._is_gone for entry in (step.first, *step.results))
+
+    def _head(self, step: Step) -> Pick:
+        """The call, and the gist of its results."""
+        self._steps.add(step)
+        label = self._root.shortened(step.label)
+        if label != step.label:
+            self._shortened.append(step)
+        tokens = rough_tokens(label) + LINE_TOKENS + _HANDLE_TOKENS * step.needs_handle
+        parts = [Pick(tokens, self._show_label(step, label), steps=[step])]
+        parts += [self.quote(result, result.gist) for result in step.results]
+        if step.is_plan:
+            parts.append(self.quote(step.first, range(len(step.first.passage.units))))
+        pick = joined(parts)
+        if step.outcome in self._outcomes:
+            return replace(pick, tokens=min(pick.tokens, tokens + _REFERENCE_TOKENS))
+        self._outcomes.add(step.outcome)
+        return pick
+
+    def term(self, term: Term) -> Pick | None:
+        if term.text in self.known:
+            return None
+        spelled_out = self._spell_out(term.text)
+        if spelled_out:
+            return spelled_out
+        tokens = rough_tokens(term.text) + term.is_line
+        file = term.entry.step.file if term.entry.step else None
+        if file and term.is_line and file not in self._files:
+            self._files.add(file)
+            tokens += rough_tokens(self._root.shortened(file)) + _HANDLE_TOKENS
+        return Pick(tokens, self._show(term.text), term=term)
+
+    def _spell_out(self, term: str) -> Pick | None:
+        """A path that is wanted whole stands whole in the timeline, which costs less than a second mention."""
+        if not self._root.folder or self._root.folder not in term:
+            return None
+        step = next((step for step in self._shortened if term in step.label), None)
+        if step is None:
+            return None
+        self._shortened.remove(step)
+        tokens = rough_tokens(step.label) - rough_tokens(self._root.shortened(step.label))
+        return Pick(tokens, self._show_label(step, step.label), spells_out=step)
+
+    def _show_label(self, step: Step, label: str) -> set[str]:
+        lines = {line for line in step.first.lines if line in label}
+        self.known |= lines
+        return lines.union(self._show(label))
+
+    def _show(self, text: str) -> Collection[str]:
+        shows = self._ledger.terms.shown_by(text)
+        self.known.update(shows)
+        self.explained.update(shows)
+        return shows
