@@ -15,8 +15,8 @@ from .terms import unescaped
 _QUESTION = re.compile(r"[?？؟](?!\S{2})")
 _SHORT_REPLY_BYTES = 60  # "Yes, the second one" means nothing alone. After a question, twice as much may not either
 _MOST_COPIES = 3
-_NAME_BYTES = 40
-_ARGUMENT_BYTES = 48
+_NAME_BYTES = 40  # of a tool or a speaker, so that a hit's heading stays one line
+_ARGUMENT_BYTES = 48  # enough to recognise a command or a path
 _LARGEST_QUOTED_CALL = 20_000
 
 

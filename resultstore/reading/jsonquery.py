@@ -14,14 +14,14 @@ from jmespath.visitor import Options, TreeInterpreter
 
 from ..errors import InvalidInput, LimitExceeded
 from ..storage import Blob
+from ..tables.records import decode_all
 from .pages import END, fit, next_call, shortened
 from .slips import Slips
 
-MAX_BYTES = 32 << 20
+MAX_BYTES = 32 << 20  # as Python objects, it takes about ten times that
 MAX_VALUES = 2_000_000  # in a document; a query may build twice as many
-MAX_SECONDS = 5.0
+MAX_SECONDS = 5.0  # as for patterns and SQL
 
-_SPACE = re.compile(r"\s*")
 _SYNTAX = "JMESPath examples: keys(@), items[0].name, items[?id=='a' && size>`5`], \"odd-key\", length(items)."
 # JMESPath wants `5` and `true` in backticks, and models forget them. Quoted text is matched only to be passed over.
 _BARE_LITERAL = re.compile(
@@ -89,22 +89,18 @@ def _load(blob: Blob) -> Any:
     text = blob.read(0, blob.size).decode("utf-8-sig", "replace" if blob.form == "bytes" else "surrogatepass")
     # Calling a Python hook lets other threads run during a long parse.
     decoder = json.JSONDecoder(parse_float=_parse_float, object_hook=lambda members: members, strict=False)
-    records: list[Any] = []
-    at = 0
     try:
-        while (at := _SPACE.match(text, at).end()) < len(text) or not records:  # type: ignore[union-attr]
-            record, at = decoder.raw_decode(text, at)
-            records.append(record)
+        return decode_all(decoder, text)
     except RecursionError:
         raise LimitExceeded("The JSON is nested too deeply. Use pattern instead.") from None
     except ValueError as error:
         where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InvalidInput(f"The result cannot be read as JSON{where}. Use pattern or lines instead.") from None
-    return records[0] if len(records) == 1 else records
 
 
 def _parse_float(spelling: str) -> Any:
-    if repr(plain := float(spelling)) == spelling:
+    plain = float(spelling)
+    if repr(plain) == spelling:
         return plain
     number = _Spelled(spelling)
     number.spelling = spelling

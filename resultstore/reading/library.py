@@ -12,8 +12,8 @@ from .index import Index
 from .passages import PASSAGE_BYTES, SPEECH_BYTES, Passage, Text, split
 
 # Indexing takes about 0.1 s and 3 MB of memory a megabyte. What is over these sizes is scanned for each search instead.
-LARGEST_INDEXED_RESULT = 2 << 20
-ALL_INDEXED_RESULTS = 16 << 20
+LARGEST_INDEXED_RESULT = 2 << 20  # a larger one is quicker to scan a few times than to index
+ALL_INDEXED_RESULTS = 16 << 20  # which keeps the index near 100 MB
 
 _OWN_ANSWER = re.compile(r"r_[a-z0-9]{8,}: |Found |No exact match|Error: ")
 

@@ -12,7 +12,7 @@ MAX_SECONDS = 5.0  # then the answer says where to go on
 WINDOW_BYTES = 1 << 20  # a longer line is searched in parts, and a match in it may span a quarter of this
 WINDOW_STEPS = 200 << 20  # RE2 cannot be interrupted, so a large pattern gets a smaller window
 LINE_BYTES = 500  # a longer line is shown only around its matches
-CONTEXT_BYTES = 100
+CONTEXT_BYTES = 100  # around a match in a long line: enough for its key and its neighbours
 
 Place = tuple[int, int]
 """A row's line, and its offset if it is only a part of that line."""
@@ -89,8 +89,12 @@ def _rows(blob: Blob, pattern: str, start: int, end: int, width: int) -> Iterato
         text = _searchable(data, blob.form, pattern) if runs else data
         line, counted = 0, -BLOCK
         for run_start, run_end in runs:
-            at, run_stop = max(at, run_start), min(run_end, stop)
-            while at < run_stop and (match := regex.compiled.search(text, at, run_end)) and match.start() < run_stop:
+            at = max(at, run_start)
+            run_stop = min(run_end, stop)
+            while at < run_stop:
+                match = regex.compiled.search(text, at, run_end)
+                if not match or match.start() >= run_stop:
+                    break
                 first, last = match.span()
                 at = max(last, first + 1)
                 within_crlf = first and text[first - 1] == ord("\n") and data[first - 1] == ord("\r")

@@ -7,7 +7,7 @@ from ..errors import LimitExceeded
 from ..storage import Blob
 
 FRAME_BYTES = 260  # a header, and a footer but for the arguments that it repeats
-LEAST_BODY_BYTES = 300
+LEAST_BODY_BYTES = 300  # a few lines; with less, paging would hardly advance
 END = "End."
 
 

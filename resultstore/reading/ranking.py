@@ -13,7 +13,7 @@ from .index import Index, phrase
 from .passages import Passage, Text
 from .terms import Query, fold, other_forms, root, spaced
 
-MOST_HITS = 200
+MOST_HITS = 200  # past these, other words serve better than more pages
 
 # Weights, beside 1 for a word of the query in the passage itself. They were chosen on questions about agents'
 # transcripts. The optimum is flat: moving one by a third changes the share of questions answered by a point or two.

@@ -13,8 +13,8 @@ from .tools import READ, SEARCH, parse_arguments, parse_count, parse_handle, par
 if TYPE_CHECKING:
     from .search import Searcher
 
-MAX_ARGUMENT_CHARS = 2000
-MAX_CONTEXT_LINES = 100
+MAX_ARGUMENT_CHARS = 2000  # the footer repeats it, and must leave room for a page
+MAX_CONTEXT_LINES = 100  # on each side of one match, that fills a page
 MAX_ERROR_BYTES = 3000  # room for the columns of a wide table
 
 

@@ -16,6 +16,7 @@ _CLASS = r"\[\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^\]])*+\]?"
 _ATOM_AND_REPEAT = re.compile(rf"({_ESCAPE}|{_CLASS}|\(\?:|.)((?:[*+?]|\{{[\d,]*\}})*)", re.DOTALL)
 _LITERAL = re.compile(r"[^\\.^$|()\[]|\\\W")
 _LINE_ANCHORS = {r"\A": "^", r"\Z": "$", r"\z": "$"}
+_SHORTEST_RUN = 2048  # bytes; where hits are dense, a search for each would cost more than it saves
 
 
 class Regex:
@@ -39,8 +40,11 @@ class Regex:
         runs = []
         for needle in self._needles:
             at = start
-            while at < end and (hit := needle.search(data, at, end)):
-                at = data.find(b"\n", hit.start() + 2048, end) + 1 or end
+            while at < end:
+                hit = needle.search(data, at, end)
+                if not hit:
+                    break
+                at = data.find(b"\n", hit.start() + _SHORTEST_RUN, end) + 1 or end
                 runs.append((data.rfind(b"\n", start, hit.start()) + 1 or start, at))
         return sorted(runs)
 

@@ -10,7 +10,7 @@ from .library import Library
 from .passages import Passage, Text, split
 from .terms import Query, as_whole, fold, root
 
-_WINDOW_BYTES = 4096
+_WINDOW_BYTES = 4096  # about a page, within which words count as near each other
 _ALIKE_WINDOWS = 8  # of those that hold the same terms, so many of the first and of the last are kept
 _MOST_WINDOWS = 48  # of one result
 

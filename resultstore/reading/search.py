@@ -16,7 +16,7 @@ from .passages import Passage
 from .ranking import MOST_HITS
 from .terms import Query, as_whole, fold, parse_query
 
-ANSWER_CHARS = 6000
+ANSWER_CHARS = 6000  # some 1,500 tokens; a search should cost less than a page of reading
 
 _TURNS = re.compile(r"turns? (\d{1,9})(?: ?[-–] ?(\d{1,9}))?")
 _EXACT_LOOKS = 2000  # rows with a query's words in order that are checked for its very characters
@@ -71,7 +71,8 @@ def _from_large_results(library: Library, query: Query) -> list[Passage]:
 def _find(library: Library, query: Query) -> tuple[str, Iterable[Passage]]:
     """The answer's first line, and the hits in order."""
     index = library.index
-    if turns := _TURNS.fullmatch(query.exact):
+    turns = _TURNS.fullmatch(query.exact)
+    if turns:
         wanted = range(max(int(turns[1]), 1), int(turns[2] or turns[1]) + 1)
         passages = [passage for passage in index.passages if passage.text.turn in wanted]
         if passages:
@@ -88,7 +89,8 @@ def _find_words(library: Library, query: Query) -> tuple[str, Iterable[Passage]]
     if query.is_identifier and exact:
         return _about_exact(library, query, exact), ranking.in_order(index, query, {}, exact)
     if not scores and not exact:
-        if inside := _inside_longer_words(library, query):
+        inside = _inside_longer_words(library, query)
+        if inside:
             return "Found only inside something longer.", inside
         return f"Found nothing in {len(library.texts)} stored texts. Try other words.", ()
     header = "No exact match. These hold parts of it." if query.is_identifier else "Found these, best first."

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-_EXAMPLES = 4
-_KEYS_SHOWN = 30
+_EXAMPLES = 4  # enough to show how values are spelt
+_KEYS_SHOWN = 30  # those of a wide record, in a few lines
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 Node = dict[str, Any]

@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-MEMORY_BYTES = 256 << 20
+MEMORY_BYTES = 256 << 20  # twice the largest input
 _COUNTED_ROWS = 100_000  # past the page, to say how long the answer is
 _MOST_FOR_MEDIAN = 3_000_000  # they are held outside SQLite's limit
 _MOST_PARAMETERS = 999  # of one statement, in the oldest SQLite

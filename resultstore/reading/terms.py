@@ -30,8 +30,8 @@ _GROUPED_NUMBER = re.compile(r"(?<![\d.,])[1-9][0-9]{0,2}(?:[.,][0-9]{3})+(?!\d)
 _QUOTES = "\"'`“”„«»?？¿ "
 
 # The index stems only English. In any language, a word's forms mostly share its first letters.
-_SHORTEST_ROOT = 4
-_ROOT_SHARE = 0.7
+_SHORTEST_ROOT = 4  # letters; a shorter start is shared by unrelated words
+_ROOT_SHARE = 0.7  # of a word; its ending is seldom longer than the rest
 
 # Words that make a sentence a question. They are rare in logs and data, so they would pass for important.
 _FILLER_BY_LANGUAGE = {

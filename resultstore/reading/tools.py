@@ -90,7 +90,8 @@ def parse_lines(value: object, total: int) -> tuple[int, int]:
     """The first and last line meant by 5, "120-180", "120-", [120, 180] or "-20", the last twenty."""
     parts = value if isinstance(value, list | tuple) else [value]
     text = re.sub(r"[\sL\[\]\"']", "", ",".join(parse_text("lines", "" if part is None else part) for part in parts))
-    if tail := re.fullmatch(r"-([1-9]\d{0,17})", text):
+    tail = re.fullmatch(r"-([1-9]\d{0,17})", text)
+    if tail:
         return max(total - int(tail[1]), 0) + 1, total
     span = re.fullmatch(r"(\d{1,18})(?:([-–:,]|\.\.|to)(?:(\d{1,18})|end|-1)?)?", text)
     if not span or int(span[3] or span[1]) < int(span[1]):

@@ -16,7 +16,9 @@ _LOCAL_DATE = re.compile(
     r"\d\d?[./-]\d\d?[./-]\d\d(?:\d\d)?\b|\d{4}/\d\d?/|\d\d?[ -]\w{3,9}[ -]\d{2,4}|\w{3,9} \d\d?, \d{4}"
 )
 _CODE_TITLE = re.compile(r"(?i)version|release|(?:^|[\W_])(?:code|id|sku|section)$")  # 3.10 is not 3.1
-_LARGEST_EXACT_FLOAT = 10**15
+_LARGEST_EXACT_FLOAT = 10**15  # a double holds 15 digits
+_EXAMPLES = 4  # enough to show the spelling of values in one line
+_CELLS_FOR_EXAMPLES = 200
 
 
 class Column:
@@ -32,6 +34,7 @@ class Column:
         self.marks = set(DECIMAL_MARKS)
         """The decimal marks under which every cell so far is a number."""
         self._units: set[str] = set()
+        self._has_only_texts = True
         self._has_numbers = False
         self._has_fractions = False
         self._has_long_numbers = False
@@ -57,8 +60,10 @@ class Column:
         types = set(map(type, cells))
         self.has_nulls = self.has_nulls or type(None) in types
         self._has_fractions = self._has_fractions or float in types
+        self._has_only_texts = self._has_only_texts and types <= {str}
         if len(self.examples) < 2:
-            self.examples = list(dict.fromkeys(_as_text(cell) for cell in cells[:200] if cell not in (None, "")))[:4]
+            first = (_as_text(cell) for cell in cells[:_CELLS_FOR_EXAMPLES] if cell not in (None, ""))
+            self.examples = list(dict.fromkeys(first))[:_EXAMPLES] or self.examples
         if self.unseen:
             self.unseen -= {_as_text(cell).strip() for cell in cells if cell is not None and type(cell) is not bool}
         if types & {list, dict}:
@@ -140,16 +145,21 @@ class Column:
     def values(self, cells: Cells) -> list[Any]:
         """An empty cell is NULL."""
         if not self.is_numeric:
-            return [(cell.strip() or None) if type(cell) is str else _as_text(cell) for cell in cells]
+            texts = cells if self._has_only_texts else [_as_text(cell) or "" for cell in cells]
+            return _with_nulls(list(map(str.strip, texts)))
         if self._is_plain and self.marks == {"."}:
             # SQLite converts these itself.
-            return [None if cell == "" else cell for cell in cells] if "" in cells else list(cells)
+            return _with_nulls(list(cells))
         return [self._number(cell.strip()) if type(cell) is str else cell for cell in cells]
 
     def _number(self, text: str) -> int | float | None:
         if text.lower() in MISSING:
             return None
         return value_of(text, "." if "." in self.marks else ",")
+
+
+def _with_nulls(cells: list[Any]) -> list[Any]:
+    return [None if cell == "" else cell for cell in cells] if "" in cells else cells
 
 
 def _as_text(cell: Any) -> Any:

@@ -4,22 +4,25 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, filterfalse
 from operator import itemgetter
 
 from ..errors import InvalidInput
 from .headers import header_evidence
 from .numbers import evident_mark
-from .rows import RULE, Span, described, filled_cells, quoting_of, read_rows, sample_rows
-from .table import ALL_ROWS, Cells, Row, Table, batched, unique_names
-from .totals import Subtotals, footer_start, is_bare_total
+from .rows import BARS, RULE, Span, described, filled_cells, quoting_of, read_batches, sample_rows
+from .table import ALL_ROWS, Cells, Row, Table, unique_names
+from .totals import Subtotals, footer_start, is_bare_total, is_statistic
 
-FORMATS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "text"}  # of two that fit equally, the first is rarer in a cell
+FORMATS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "text", "│": "text"}
+"""Of two delimiters that fit equally, the first is rarer in a cell."""
 
 _MOST_TITLE_ROWS = 20  # a bank statement's preamble has about ten
 _MOST_FOOTER_ROWS = 5  # a total, a source and a few remarks
 _LONGEST_TITLE = 60  # a longer one is a sentence of a log
 _LONGEST_LONE_CELL = 80  # longer lines with no delimiter are prose or a log, not a table of one column
+_EMPHASIS = re.compile(r"^\s*(\*\*|`)(.+)\1\s*$")  # of Markdown
+_REMARK = re.compile(r"# |sep=|(?:warning|note|info|notice): ", re.IGNORECASE)
 _LONE_TITLE = re.compile(r"[\w.@/-]+(?: \w+)?")
 
 
@@ -48,7 +51,7 @@ class Delimited(Table):
         filled = [n for row in self._sample for n, cell in enumerate(row[:width]) if cell.strip()]
         self._kept = range(min(filled, default=0), max(filled, default=0) + 1)
         titles = [*(self.header or ()), *[""] * width]
-        self.names = unique_names(titles[n] for n in self._kept)
+        self.names = unique_names(_EMPHASIS.sub(r"\2", titles[n]) for n in self._kept)
         self.notes = [] if all_rows else list(self._notes_on_the_start())
 
     @property
@@ -69,9 +72,9 @@ class Delimited(Table):
 
     def batches(self, columns: Sequence[int]) -> Iterator[list[Cells]]:
         getters = [itemgetter(self._kept[column]) for column in columns]
-        rows = islice(read_rows(self.span.lines(), self.delimiter, self._quoting), len(self.titles), None)
+        batches = read_batches(self.span.lines(), self.delimiter, self._quoting, skip=len(self.titles))
         try:
-            for batch in batched(rows) if self._all_rows else self._data(rows):
+            for batch in batches if self._all_rows else self._data(batches):
                 self._square(batch)
                 yield [list(map(getter, batch)) for getter in getters]
         except csv.Error as error:
@@ -80,7 +83,7 @@ class Delimited(Table):
     def _is_ruled_off(self, row: Row) -> bool:
         """As Markdown and psql mark a header. A grid, with a rule under every row, marks none."""
         lines = self._first_lines
-        if self.delimiter != "|" or self.titles:
+        if self.delimiter not in BARS or self.titles:
             return False
         rules = [number for number, line in enumerate(lines[:4]) if RULE.fullmatch(line)]
         return rules[:1] == [1] and 3 not in rules and filled_cells(row) > 1
@@ -96,25 +99,31 @@ class Delimited(Table):
                 f"If it is data, select from {ALL_ROWS}, whose columns are column1 and so on."
             )
 
-    def _data(self, rows: Iterator[Row]) -> Iterator[list[Row]]:
+    def _data(self, batches: Iterator[list[Row]]) -> Iterator[list[Row]]:
         held: list[Row] = []  # only the end of the table shows which rows are its footer
+        remarks: list[Row] = []
         subtotals = Subtotals(self.decimal_mark or ".")
-        for batch in batched(rows):
+        for batch in batches:
             if self.header in batch:  # the first batch, and where joined files repeat it
                 batch = [row for row in batch if row != self.header]
+            if len(self.names) > 1 and 1 in map(len, batch):
+                remarks += filter(_is_lone_remark, batch)
+                batch = list(filterfalse(_is_lone_remark, batch))
             held += batch
             data, held = held[:-_MOST_FOOTER_ROWS], held[-_MOST_FOOTER_ROWS:]
             yield subtotals.without(data)
         start = footer_start(held, len(self._kept))
         data, footer = subtotals.without(held[:start]), held[start:]
         doubtful = subtotals.doubtful
-        if len(data) > 1 and is_bare_total(data[-1], data[:-1]):
+        if len(data) > 1 and (is_statistic(data[-1]) or is_bare_total(data[-1], data[:-1])):
             doubtful.append(data[-1])
+        if remarks:
+            self._note(f"Left out as remarks: {described(remarks)}.")
         if footer:
             self._note(f"Left out at the end: {described(footer)}.")
         if subtotals.proven:
             self._note(f"Left out as sums of the rows above them: {described(subtotals.proven)}.")
-        if footer or subtotals.proven:
+        if remarks or footer or subtotals.proven:
             self._note(f"The table {ALL_ROWS} has every line.")
         if doubtful:
             self._note(f"Counted as data, but perhaps totals to filter out: {described(doubtful)}.")
@@ -177,10 +186,20 @@ def _header_row(rows: list[Row], width: int) -> int:
     """Titles and remarks may come first. A spreadsheet pads them to the table's width with empty cells."""
     filled = list(map(filled_cells, rows))
     for number, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        is_remark = row[0].startswith(("# ", "sep=")) and len(row) != width
+        is_remark = _REMARK.match(row[0]) and (len(row) != width or _opens_with_a_header(rows[number + 1 :]))
         is_wide = len(row) >= width or len(row) >= max(filled)
         lacks_only_the_first = len(row) > 1 and all(row[1:])  # pandas gives its index no title
         is_filled = 2 * filled[number] > max(filled) or lacks_only_the_first
         if is_wide and is_filled and not is_remark:
             return number
     return 0
+
+
+def _is_lone_remark(row: Row) -> bool:
+    return len(row) == 1 and bool(_REMARK.match(row[0]))
+
+
+def _opens_with_a_header(rows: list[Row]) -> bool:
+    """After any further remarks. If not, what looks like a remark is the header, as NumPy writes it."""
+    table = [row for row in rows if not _REMARK.match(row[0])]
+    return len(table) > 1 and header_evidence(table[0], table[1:]) > 0

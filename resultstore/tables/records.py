@@ -15,15 +15,16 @@ from ..storage import Blob
 from .headers import header_evidence
 from .table import BATCH_ROWS, Cells, Table, batched, unique_names
 
-MOST_COLUMNS = 1000
+MOST_COLUMNS = 1000  # half of what SQLite allows; more keys are ids, not fields
 
-_SAMPLE_ROWS = 20
-_DEEPEST_ENVELOPE = 5
+_SAMPLE_ROWS = 20  # for the columns that a stub lists
+_DEEPEST_ENVELOPE = 5  # as in data.repository.issues.edges
 _DEEPEST_COLUMN = 3  # user_address_city; what lies deeper stays JSON text
 _MOST_FIELDS = 150  # an inner object with more keys is a map by id, and stays JSON text
 _HEADER_KEYS = ("columns", "headers", "header", "fields")
 _NOT_JSON = (ValueError, RecursionError)
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
+_NOT_SPACE = re.compile(r"\S")
 _RECORDS = re.compile(rb"\[\s*\{")
 _PLAIN_VALUES = re.compile(rb"\[\s*[^\s\[\]{]")
 _PAGING_KEY = re.compile(r"(?i)total|more|next|cursor|truncated|incomplete")
@@ -164,7 +165,8 @@ def json_table(value: list[Raw] | dict[str, Raw], *, sample: bool = False, least
         if not inner or len(path) == _DEEPEST_ENVELOPE:
             return None
         paging |= _paging(value)
-        if parallel := _parallel_lists(value):
+        parallel = _parallel_lists(value)
+        if parallel:
             notes = [f"The columns are the lists in {'.'.join(path)[:80] or 'the object'}.", *beside]
             return _by_columns(parallel, notes, _SAMPLE_ROWS if sample else None)
         titles = _titles(value)
@@ -201,11 +203,22 @@ def document_table(blob: Blob) -> Records | None:
         try:
             return json_table(open_raw(data))
         except msgspec.DecodeError:
-            return json_table(open_raw(_mended(data)))
+            return json_table(open_raw(_mended(data, several=True)))
     except json.JSONDecodeError as error:
         raise InvalidInput(f"It is not valid JSON at line {error.lineno}: {error.msg}. Use pattern or lines.") from None
     except _NOT_JSON:
         return None
+
+
+def decode_all(decoder: json.JSONDecoder, text: str) -> Any:
+    """The document, or the array of them if there are several, as in JSON Lines or the output of jq."""
+    documents: list[Any] = []
+    start = _NOT_SPACE.search(text)
+    while start or not documents:  # an empty text raises the decoder's error
+        document, end = decoder.raw_decode(text, start.start() if start else 0)
+        documents.append(document)
+        start = _NOT_SPACE.search(text, end)
+    return documents[0] if len(documents) == 1 else documents
 
 
 def _decode(text: bytes | Raw) -> Any:
@@ -215,9 +228,11 @@ def _decode(text: bytes | Raw) -> Any:
         return json.loads(_mended(text))
 
 
-def _mended(text: bytes | Raw) -> bytes:
+def _mended(text: bytes | Raw, *, several: bool = False) -> bytes:
     """Python's json writes NaN and lone surrogates, which are neither JSON nor values for SQLite."""
-    value = json.loads(bytes(text).decode(errors="replace"), parse_constant=lambda _: None, strict=False)
+    decoder = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+    source = bytes(text).decode(errors="replace")
+    value = decode_all(decoder, source) if several else decoder.decode(source)
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 
 

@@ -7,17 +7,21 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from ..storage import Blob
 from ..storage.blob import CHUNK
-from .table import Row
+from ..text import without_colours
+from .table import Row, batched
 
 SAMPLE_ROWS = 60  # enough to outvote a few titles and remarks
-RULE = re.compile(r"(?=.*(?:[-=]{3}|:-|-:|\|-+\|))[\s:+=|-]+")
+BARS = "|│"
+RULE = re.compile(r"(?=.*(?:[-=─━═]{3}|:-|-:|\|-+\|))[\s:+=|\u2500-\u257f-]+")
 
 _SAMPLE_BYTES = 64 * 1024  # one block of the store
 _SAMPLE_LINES = 4 * SAMPLE_ROWS  # some are blank, rules or part of a cell
+_first_cell = itemgetter(0)
 
 Quoting = Literal[0, 3]  # csv.QUOTE_MINIMAL and csv.QUOTE_NONE
 
@@ -47,20 +51,39 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
     def by_chunk() -> Iterator[list[str]]:
         rest = ""
         for text in codecs.iterdecode(chunks, "utf-8-sig", "replace"):
-            *lines, rest = io.StringIO(rest + text, newline="").readlines()
+            plain = without_colours(rest + text).replace("\ufeff", "")  # joined files repeat the byte order mark
+            *lines, rest = io.StringIO(plain, newline="").readlines() or [""]
             yield lines
         yield [rest]
 
     return chain.from_iterable(by_chunk())
 
 
-def read_rows(lines: Iterable[str], delimiter: str, quoting: Quoting) -> Iterator[Row]:
+def _read_rows(lines: Iterable[str], delimiter: str, quoting: Quoting) -> Iterator[Row]:
     """Without empty rows and rules."""
-    if delimiter == "|":
+    return filter(_is_filled, _parse(lines, delimiter, quoting))
+
+
+def read_batches(lines: Iterable[str], delimiter: str, quoting: Quoting, skip: int) -> Iterator[list[Row]]:
+    """The same after the first `skip`, with no step in Python for each row."""
+    rows = _parse(lines, delimiter, quoting)
+    for _ in range(skip):
+        next(filter(_is_filled, rows), None)
+    for batch in batched(rows):
+        all_start_filled = all(map(str.strip, map(_first_cell, batch)))
+        yield batch if all_start_filled else list(filter(_is_filled, batch))
+
+
+def _parse(lines: Iterable[str], delimiter: str, quoting: Quoting) -> Iterator[Row]:
+    if delimiter in BARS:
         lines = (line for line in lines if not RULE.fullmatch(line))
     # Strictly, or a quote that is left open would swallow the rows after it without a word.
     rows = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
-    return (row for row in rows if row and (row[0].strip() or "".join(row).strip()))
+    return filter(None, rows)
+
+
+def _is_filled(row: Row) -> bool:
+    return bool("".join(row).strip())
 
 
 def quoting_of(lines: list[str], delimiter: str) -> Quoting:
@@ -68,7 +91,7 @@ def quoting_of(lines: list[str], delimiter: str) -> Quoting:
     if delimiter in ",;":
         return csv.QUOTE_MINIMAL
     try:
-        list(islice(read_rows(lines, delimiter, csv.QUOTE_MINIMAL), SAMPLE_ROWS))
+        list(islice(_read_rows(lines, delimiter, csv.QUOTE_MINIMAL), SAMPLE_ROWS))
     except csv.Error:
         return csv.QUOTE_NONE
     return csv.QUOTE_MINIMAL
@@ -77,7 +100,7 @@ def quoting_of(lines: list[str], delimiter: str) -> Quoting:
 def sample_rows(lines: list[str], delimiter: str) -> list[Row]:
     rows: list[Row] = []
     with contextlib.suppress(csv.Error):  # the sample may end inside a quoted cell
-        rows += islice(read_rows(lines, delimiter, quoting_of(lines, delimiter)), SAMPLE_ROWS)
+        rows += islice(_read_rows(lines, delimiter, quoting_of(lines, delimiter)), SAMPLE_ROWS)
     return rows
 
 

@@ -18,6 +18,7 @@ _LINE_WITHOUT_DIGITS = re.compile(rb"\n(?=[^\d\n]*+\n)")
 _OPEN_CELL = re.compile(rb'(?:^|[,;\t\n]) ?"(?:[^"]|"")*+\Z')  # the mark for inches, as in 5", opens none
 _LONGEST_CELL = 128 * 1024  # that the csv module reads
 _EVIDENCE_WITHOUT_A_GAP = 2  # one column is too little: the row may only have "pending" where others have a number
+_DIGIT = re.compile(rb"\d")
 _WIDEST_PREAMBLE = 2  # "Account: ...", "Period: ..."
 
 
@@ -84,6 +85,9 @@ class _Sections:
             return bool(table.titles or self._text_before)
         if after_gap and (table.evidence > 0 or len(table.names) != len(last.names)):
             return True
+        titles = [title for title in table.header if title.strip()]
+        if len(set(titles)) < len(titles):  # titles differ, so "unknown, unknown" are none
+            return False
         if table.evidence >= _EVIDENCE_WITHOUT_A_GAP:
             return True
         self.doubtful.append(table.header)
@@ -108,7 +112,7 @@ def _headers_without_a_gap(blob: Blob) -> Iterator[int]:
         line_before = blob.read(max(start - _LONGEST_LINE, 0), start - 1).rpartition(b"\n")[2]
         line = blob.read(start, start + _LONGEST_LINE).partition(b"\n")[0].decode(errors="replace")
         is_under_a_title = blob.line_at(start) <= 2
-        if re.search(rb"\d", line_before) and any(map(str.isalpha, line)) and not is_under_a_title:
+        if _DIGIT.search(line_before) and any(map(str.isalpha, line)) and not is_under_a_title:
             yield start
 
 

@@ -4,8 +4,6 @@ import math
 import re
 from collections import deque
 from collections.abc import Sequence
-from itertools import chain
-from operator import itemgetter
 
 from .numbers import fitting_marks, is_number, value_of
 from .table import Row
@@ -16,12 +14,12 @@ _WORD = (
 )
 _LABEL = re.compile(rf"(?i)(?:{_WORD})\s?:?")
 _IN_LABEL = re.compile(rf"(?i)(?:{_WORD})(?:\W.*)?|.*\W(?:{_WORD})\W*")  # "Total North", "North Total"
+_STATISTIC = re.compile(r"(?i)(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count)\s?:?")
 _STEMS = ("tota", "sum", "gesamt", "итого", "计", "計")  # a quick test for a whole batch of rows
 _LABEL_COLUMNS = 3  # a label stands in one of the first columns
-_LONGEST_LABEL = 40
-_LARGEST_GROUP = 10_000  # rows that are kept to check a subtotal; one over more is only pointed out
+_LONGEST_LABEL = 40  # a longer cell is a description
+_LARGEST_GROUP = 3000  # rows that are kept to check a subtotal; one over more is only pointed out
 _ROUNDING = 0.011  # a cent
-_first_cells = itemgetter(slice(_LABEL_COLUMNS))
 
 
 def footer_start(rows: Sequence[Row], width: int) -> int:
@@ -33,7 +31,8 @@ def footer_start(rows: Sequence[Row], width: int) -> int:
         is_short_remark = not others and len(rows[number]) < width and start == number + 1
         if is_total or is_short_remark:
             start = number
-        elif others or width == 1:  # a remark that is padded with empty cells goes only with a total above it
+        elif (others or width == 1) and not is_statistic(rows[number]):
+            # A statistic, or a remark that is padded with empty cells, goes only with a total above it.
             break
     return start
 
@@ -49,13 +48,13 @@ class Subtotals:
 
     def without(self, rows: list[Row]) -> list[Row]:
         """Show it all rows in order. Returns those that are not proven to be subtotals."""
-        labels = "\n".join(chain.from_iterable(map(_first_cells, rows))).lower()
-        if not any(stem in labels for stem in _STEMS):
+        text = "\n".join(["\n".join(row[:_LABEL_COLUMNS]) for row in rows]).lower()
+        if not any(stem in text for stem in _STEMS):
             self._group += rows
             return rows
         data = []
         for row in rows:
-            if not any(map(_is_label, _first_cells(row))):
+            if not any(map(_is_label, row[:_LABEL_COLUMNS])):
                 self._group.append(row)
                 data.append(row)
                 continue
@@ -83,6 +82,12 @@ class Subtotals:
         number = cell.strip("* \t")
         is_figure = len(number) <= _LONGEST_LABEL and self._mark in fitting_marks(number)
         return value_of(number, self._mark) if is_figure else 0
+
+
+def is_statistic(row: Row) -> bool:
+    """Alone it proves nothing, since "Average" may be a grade."""
+    label, *others = [cell.strip("* \t") for cell in row if cell.strip()]
+    return bool(_STATISTIC.fullmatch(label)) and all(map(is_number, others))
 
 
 def is_bare_total(last: Row, others: Sequence[Row]) -> bool:

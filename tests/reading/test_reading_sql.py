@@ -43,6 +43,14 @@ SAVED_AS = {
     "a blank line under the header": f"{HEADER}\n\n{BODY}",
     "preamble": f"Account,Ana\nPeriod,March\nOwner,Sales\n\n{CSV}",
     "subtotals": CSV.replace("\n02134,Nörth,30", "\n,Subtotal,1209,1234.6\n02134,Nörth,30") + ",Nörth total,30,0.2\n",
+    "joined files from Excel": CSV.replace("10115", f"\ufeff{HEADER}\n10115"),
+    "remarks of the same width": f"# a, b, c, d\nWarning: old, slow, unsafe, upgrade\n{CSV}",
+    "a remark between rows": CSV.replace("10115", "# checked\n10115"),
+    "colours": CSV.replace(HEADER, f"\x1b[1m{HEADER}\x1b[0m"),
+    "box": "┌───┬───┐\n" + "".join(f"│ {line.replace(',', ' │ ')} │\n" for line in CSV.split()) + "└───┴───┘\n",
+    "bold titles": CSV.replace("zip", "**zip**").replace("units", "`units`").replace(",", "|"),
+    "total and average": f"{CSV}Total,,1239,1234.8\nAverage,,413,411.6\n",
+    "jq": "\n".join(json.dumps(row, indent=2) for row in SALES),
     "joined files with a gap": CSV.replace("10115", f"\n{HEADER}\n10115"),
     "joined files": CSV.replace("10115", HEADER + "\n10115"),
     "markdown": "".join(f"| {line.replace(',', ' | ')} |\n" for line in [HEADER, "---,---,---,---", *BODY.split()]),
@@ -190,6 +198,11 @@ def test_what_may_be_a_second_header_is_pointed_out(desk, content, count, line):
     answer = desk.ask(handle=desk.put(content), sql="select count(*) from result")
     assert f"perhaps the header of another table: {line}" in answer
     assert f"\n{count}\n" in answer
+
+
+def test_a_row_without_figures_starts_no_table(desk):
+    content = "name,low,high\nAnn,1,2\nBob,unknown,unknown\nCy,3,4\nDi,n/a,-\nEd,5,6\n"
+    assert rows(desk, content, "select count(*) from result") == [["5"]]
 
 
 def test_a_blank_line_inside_a_cell_parts_nothing(desk):
