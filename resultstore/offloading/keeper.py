@@ -4,6 +4,7 @@ import contextlib
 import sys
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from .. import traces
 from ..errors import StorageError, UnknownHandle
@@ -15,7 +16,12 @@ from .streams import Stream, require_storable
 from .stubs import SHORTEST_STUB, stub_handle, write_stub
 from .values import is_json
 
+if TYPE_CHECKING:
+    from .previews.failures import Suspect
+
 UNLIMITED = sys.maxsize
+
+_WORTH_A_THREAD = 2**20  # bytes, whose search takes about a millisecond
 
 
 class Keeper:
@@ -51,12 +57,12 @@ class Keeper:
         if form == "json" and clean != data and not is_json(clean):  # redaction took a quote or a bracket
             form = "text"
         try:
-            blob, _ = self._store.put(clean, form, tool)
+            blob, suspects = self._put(clean, form, tool)
         except StorageError as error:
             self._report_failure(tool, error)
             return None
         blob = blob.with_source(lambda start, end: clean[start:end])
-        replacement = self._replacement(blob, len(data), room)
+        replacement = self._replacement(blob, len(data), room, suspects)
         if replacement:
             self._report(tool, blob)
             traces.offload(self._events.session_id, started, tool, blob, replacement)
@@ -96,8 +102,25 @@ class Keeper:
         self._report(tool, blob)
         return blob
 
-    def _replacement(self, blob: Blob, size: int, room: int) -> str | None:
-        text = write_stub(blob, self._policy.preview_bytes, min(room, size - 1))
+    def _put(self, data: bytes, form: Form, tool: str) -> tuple[Blob, "list[Suspect] | None"]:
+        """A large text is searched for its preview while the disk syncs."""
+        is_a_document = data.startswith((b"{", b"[{", b"<"))  # whose preview needs no search
+        if form != "text" or len(data) < _WORTH_A_THREAD or is_a_document:
+            return self._store.put(data, form, tool)[0], None
+        from .previews.failures import find_suspects
+
+        with contextlib.ExitStack() as threads:
+            search = None
+            with contextlib.suppress(RuntimeError):  # no thread can be started, as when Python is shutting down
+                from concurrent.futures import ThreadPoolExecutor
+
+                pool = threads.enter_context(ThreadPoolExecutor(1))
+                search = pool.submit(find_suspects, lambda start, end: data[start:end], len(data))
+            blob, _ = self._store.put(data, form, tool)
+            return blob, search.result() if search else None
+
+    def _replacement(self, blob: Blob, size: int, room: int, suspects: "list[Suspect] | None" = None) -> str | None:
+        text = write_stub(blob, self._policy.preview_bytes, min(room, size - 1), suspects)
         return text if byte_size(text) < size else None
 
     def _report(self, tool: str, blob: Blob) -> None:

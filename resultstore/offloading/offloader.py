@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 from collections.abc import AsyncGenerator, Callable, Generator, Sequence
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, NamedTuple, TypeVar
@@ -23,7 +24,8 @@ T = TypeVar("T")
 _OWN_TOOL = re.compile(r"(?:.*[_.:/-])?(?:read_result|search_history)")
 _FEW_BLOCKS = 8  # more text blocks than this are stored as one, or their stubs would be as long as they are
 _QUICK_WEIGHT = 10_000  # as much of a structure as is measured on the event loop
-_MOST_BYTES_A_CHARACTER = 4
+_BYTES_BETWEEN_PAUSES = 50_000  # under a millisecond of encoding
+_MOST_BYTES_A_CHARACTER = 4  # in UTF-8
 _MOST_JSON_BYTES_A_CHARACTER = 6  # as in \u0000
 
 
@@ -183,8 +185,9 @@ class Offloader:
         if isinstance(value, tuple) and len(value) == 2:  # it may be LangChain's (content, artifact)
             return None
         data = self._as_json(value, limit)
-        size = len(data) - data.count(b"\n")  # the line breaks are ours
-        return self._keeper.keep(data, "json", tool, limit) if size > limit else None
+        # The line breaks are ours, and do not count. They are at most half of the bytes.
+        start = data[: 2 * limit + 2]
+        return self._keeper.keep(data, "json", tool, limit) if len(start) - start.count(b"\n") > limit else None
 
     async def _aoffload(self, result: Any, tool: str, limit: int) -> Any:
         import asyncio
@@ -208,16 +211,22 @@ class Offloader:
             items[index] = blocks.with_text(items[index], replacement)
         return items if replacements else original
 
-    def _as_json(self, value: object, limit: int) -> bytearray:
+    def _as_json(self, value: object, limit: int) -> bytes:
         """Empty if JSON cannot hold the value."""
-        data = bytearray()
+        most = max(limit, self._policy.max_stored_bytes)
+        pieces = []
+        size = paused_at = 0
         try:
-            for piece in json_lines(value):
-                data += encode(piece)
-                require_storable(len(data), max(limit, self._policy.max_stored_bytes))
+            for piece in map(encode, json_lines(value)):
+                pieces.append(piece)
+                size += len(piece)
+                require_storable(size, most)
+                if size - paused_at > _BYTES_BETWEEN_PAUSES:
+                    time.sleep(0)  # else an event loop would wait 5 ms each time it needs the interpreter
+                    paused_at = size
         except NOT_JSON:
-            data.clear()
-        return data
+            return b""
+        return b"".join(pieces)
 
     # Generators
 

@@ -12,6 +12,7 @@ LONGEST_SECRET = 64 * 1024
 """In a stream. `redact` sees every stretch of this many bytes in one piece."""
 
 _CUTS_TRIED = 100  # more than the lines of a private key
+_LONGEST_STEP = 1000  # bytes between two tries, where lines are longer
 _JSON_STRING = re.compile(r'"(?:[^"\\\n]++|\\.?)*+"?')
 
 
@@ -26,12 +27,15 @@ class Redactor:
     def whole(self, data: bytes) -> bytes:
         if data.startswith(UTF16_MARKS):  # it is read back as text, so it is redacted as text
             text = data.decode("utf-16", "replace")
-            if (clean := self.text(text)) != text:
+            clean = self.text(text)
+            if clean != text:
                 return clean.encode("utf-16", "replace")
+        errors = "surrogatepass"
         try:
-            text = data.decode(errors=(errors := "surrogatepass"))
+            text = data.decode(errors=errors)
         except UnicodeDecodeError:  # a result that is bytes
-            text = data.decode(errors=(errors := "surrogateescape"))
+            errors = "surrogateescape"
+            text = data.decode(errors=errors)
         return self.text(text).encode(errors=errors)
 
     def start(self, data: bytes) -> tuple[bytes, int]:
@@ -41,23 +45,28 @@ class Redactor:
         """
         if data.startswith(UTF16_MARKS):  # a later batch would have no mark to show its encoding
             return b"", 0
-        clean, cut = self.whole(data), len(data) - LONGEST_SECRET
+        clean = self.whole(data)
+        cut = len(data) - LONGEST_SECRET
         for _ in range(_CUTS_TRIED):
-            cut = data.rfind(b"\n", max(cut - 1000, 0), cut - 1) + 1 or cut - 1000
+            line_start = data.rfind(b"\n", max(cut - _LONGEST_STEP, 0), cut - 1) + 1
+            cut = line_start or cut - _LONGEST_STEP
             if cut <= 0:
                 break
-            if clean.endswith(rest := self.whole(data[cut:])):
+            rest = self.whole(data[cut:])
+            if clean.endswith(rest):
                 return clean[: len(clean) - len(rest)], cut
         return b"", 0
 
     def _json_string(self, match: re.Match[str]) -> str:
-        if "\\" not in (spelled := match[0]):
+        spelled = match[0]
+        if "\\" not in spelled:
             return spelled
         try:
             value = json.loads(spelled)
         except ValueError:
             return spelled
-        if (clean := self._redacted(value)) == value:
+        clean = self._redacted(value)
+        if clean == value:
             return spelled
         return json.dumps(clean, ensure_ascii=False).encode(errors="backslashreplace").decode()
 

@@ -2,19 +2,24 @@
 
 import contextlib
 import re
+from typing import TYPE_CHECKING
 
 from ..errors import StorageError
 from ..host import split_host_text
 from ..storage import Blob, encode
 from ..tables import as_text
+from ..text import count
+
+if TYPE_CHECKING:
+    from .previews.failures import Suspect
 
 OPEN, CLOSE = "<persisted-output>", "</persisted-output>"
 SHORTEST_STUB = 74
 """No stub is smaller, so a result of this size is not worth storing."""
 
-_LONGEST_STUB = 20_000
-_LONGEST_PREVIEW = 16_000
-_SHORTEST_PREVIEW = 60
+_LONGEST_STUB = 20_000  # a longer text is never taken for one
+_LONGEST_PREVIEW = 16_000  # a page of read_result
+_SHORTEST_PREVIEW = 60  # less than a line shows nothing
 _LONGEST_ENDING = 3500  # bytes: a typed message or a short report, and within the longest stub beside any preview
 _FRAME = 220  # the usual size of all but the preview and the path
 
@@ -24,7 +29,7 @@ _SHAPE = re.compile(
 )
 
 
-def write_stub(blob: Blob, preview_bytes: int, room: int) -> str:
+def write_stub(blob: Blob, preview_bytes: int, room: int, suspects: "list[Suspect] | None" = None) -> str:
     """The fullest stub within `room` bytes. The one-line form is the last resort, and may be larger."""
     from .previews import preview  # on first use: it compiles many patterns
 
@@ -34,12 +39,12 @@ def write_stub(blob: Blob, preview_bytes: int, room: int) -> str:
     saved = f", saved in full at {blob.path}" if blob.path else ", saved in full"
     if room < 2 * _FRAME + len(saved):  # a few lines of content tell more than the path
         saved = ""
-    lines = f"{blob.lines:,} line{'s' * (blob.lines != 1)}"
+    lines = count(blob.lines, "line")
     ending = _ending(blob, min(room // 2, _LONGEST_ENDING))
     space = min(preview_bytes, _LONGEST_PREVIEW, room - _FRAME - len(encode(saved + ending)))
     while space >= min(_SHORTEST_PREVIEW, preview_bytes):
         try:
-            shown = preview(blob, space)
+            shown = preview(blob, space, suspects)
         except StorageError:  # it is stored, but cannot be read just now
             break
         hint = f'Preview only. For more: read_result(handle="{blob.handle}", {shown.arguments})'

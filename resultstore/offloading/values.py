@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -20,27 +20,68 @@ _FRAMEWORK_MODULES = (
     "mcp_types.",
     "pydantic_ai.",
 )
-_LINE_BYTES = 1000
-_MANY = 100
+_LINE_BYTES = 1000  # a smaller value stays on one line
+_MANY = 100  # with more members, each is a record and takes one line, however large
+_BATCH_CHARACTERS = 2**16  # encoded in one call, which keeps other threads waiting for under a millisecond
+_BREAK = "\0line break\0"  # stands between the records of a batch, for the encoder cannot break lines only there
 
 
 def json_lines(value: object) -> Iterator[str]:
     """JSON in pieces, laid out with one record to a line. Raises one of NOT_JSON if that would lose something."""
     if not weighs_over(value, _LINE_BYTES) or isinstance(value, str):
         yield to_json(value)
-    elif not isinstance(value, dict | list | tuple):
-        yield from json_lines(_plain(value))
+    elif isinstance(value, dict):
+        yield from _object_lines(value)
+    elif isinstance(value, list | tuple):
+        yield from _array_lines(value) if len(value) <= _MANY else _record_lines(value)
     else:
-        is_object = isinstance(value, dict)
-        yield "{" if is_object else "["
-        for index, (key, item) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
-            start = (",\n" if index else "\n") + (to_json({key: 0})[1:-2] if is_object else "")
-            if len(value) > _MANY:
-                yield start + to_json(item)
-            else:
-                yield start
-                yield from json_lines(item)
-        yield "\n}" if is_object else "\n]"
+        yield from json_lines(_plain(value))
+
+
+def _object_lines(members: dict[Any, Any]) -> Iterator[str]:
+    separator = "{\n"
+    for key, item in members.items():
+        label = to_json({key: 0}).removeprefix("{").removesuffix("0}")  # a key need not be a string
+        if len(members) > _MANY:
+            yield separator + label + to_json(item)
+        else:
+            yield separator + label
+            yield from json_lines(item)
+        separator = ",\n"
+    yield "\n}"
+
+
+def _array_lines(items: Sequence[Any]) -> Iterator[str]:
+    separator = "[\n"
+    for item in items:
+        yield separator
+        yield from json_lines(item)
+        separator = ",\n"
+    yield "\n]"
+
+
+def _record_lines(records: Sequence[Any]) -> Iterator[str]:
+    """In batches, since a call of the encoder costs more than a usual record does."""
+    separator = "[\n"
+    start = 0
+    count = 1
+    while start < len(records):
+        text = _one_to_a_line(records[start : start + count])
+        yield separator + text
+        separator = ",\n"
+        start += count
+        count = max(min(2 * count, count * _BATCH_CHARACTERS // len(text)), 1)
+    yield "\n]"
+
+
+def _one_to_a_line(records: Sequence[Any]) -> str:
+    spaced: list[Any] = [_BREAK] * (2 * len(records) - 1)
+    spaced[::2] = records
+    text = to_json(spaced)[1:-1]
+    written_break = to_json(_BREAK)
+    if text.count(written_break) >= len(records):  # a record holds that very text
+        return ",\n".join(map(to_json, records))
+    return text.replace(f",{written_break},", ",\n")
 
 
 def is_json(data: bytes) -> bool:

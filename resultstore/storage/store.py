@@ -92,9 +92,11 @@ class Store:
             with suppress(RuntimeError):  # no thread can be started, as when the interpreter is shutting down
                 from concurrent.futures import ThreadPoolExecutor
 
-                with ThreadPoolExecutor(1) as pool, self._backend.scratch() as scratch, disk_errors(self.root):
+                with ThreadPoolExecutor(2) as pool, self._backend.scratch() as scratch, disk_errors(self.root):
                     index = pool.submit(make_index)
+                    begun = pool.submit(self._begin_write)  # a session's first write syncs its folders
                     scratch.sync(data)
+                    begun.result()
                     return self._publish(index.result(), scratch)
         return self._publish(make_index(), data)
 

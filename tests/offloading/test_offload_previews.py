@@ -166,3 +166,9 @@ def store(tmp_path_factory):
 def test_any_preview_is_valid_and_within_its_room(store, text, room):
     blob, _ = store.put(encode(text), "text", "t")
     assert len(preview(blob, room).text.encode()) <= room
+
+
+def test_a_log_that_is_searched_while_it_is_written_shows_its_failure(tmp_path):
+    lines = [f"step {number} went well" for number in range(100_000)]
+    lines[70_000] = "ERROR the disk is full"
+    assert "70001: ERROR the disk is full" in Session(root=tmp_path).offload("\n".join(lines), "run")

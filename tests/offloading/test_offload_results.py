@@ -12,6 +12,7 @@ import pytest
 
 from resultstore.errors import InvalidInput, LimitExceeded, UnknownHandle
 from resultstore.offloading import is_own_tool, stub_handle
+from resultstore.offloading.values import json_lines
 from resultstore.storage import decode
 
 BIG = "".join(f"line {n} of the output\n" for n in range(5000))
@@ -35,6 +36,14 @@ class Page(pydantic.BaseModel):
 def test_a_small_result_is_the_same_object(rig, result):
     assert rig.offload(result) is result
     assert not rig.root.exists()
+
+
+@pytest.mark.parametrize("odd", ["\0line break\0", ["a", "\0line break\0", "b"], "\ud800", "a\nb", {"k": "x" * 70_000}])
+def test_each_record_takes_one_line_whatever_it_holds(odd):
+    records = [{"id": number, "tags": [1, 2]} for number in range(3000)]
+    records[1500:1502] = [odd, odd]
+    lines = "".join(json_lines(records)).split("\n")
+    assert [json.loads(line.removesuffix(",")) for line in lines[1:-1]] == records
 
 
 def test_limits_count_bytes_and_follow_the_window(rig, make):

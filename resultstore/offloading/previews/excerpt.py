@@ -10,12 +10,17 @@ from ...storage import Blob
 
 T = TypeVar("T")
 
-SAMPLE_BYTES = 64 * 1024
+SAMPLE_BYTES = 64 * 1024  # one block of the store
 
-_WIDTH = 200
+_WIDTH = 200  # bytes of a line; enough for a message after its time and source
 _LEAD = 130  # how much of a long line is shown before the word that it was chosen for
-_MOST_ALIKE = 5
-_MOST_PICKS = 400
+_LEAST_WIDTH = 80  # a shorter piece of a line is not worth showing beside others
+_FEW_LINES = 10
+_MOST_ALIKE = 5  # lines that differ only in their digits; more show nothing new
+_MOST_PICKS = 400  # that are tried, to bound the time
+_BOTH_MARKERS = 80  # bytes, for the gap before the chosen lines and the one after them
+_ONE_MARKER = 36
+_ROOM_FOR_PICKS = 210  # in less, the markers would leave nothing
 _ESCAPES = re.compile(r"\x1b\[[0-?]{0,40}[@-~]|\x1b\][^\x07\x1b]{0,300}(?:\x07|\x1b\\)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\x85\u2028\u2029]")
 _RULES = re.compile(r"([-=_*#~.─━ ])\1{24,}")
@@ -44,10 +49,16 @@ def cut(text: str, room: int, *, keep_end: float = 0) -> str:
     data = text.encode(errors="replace")
     if len(data) <= room:
         return data.decode()
-    if (kept := room - 3) < 0:
+    kept = room - len("…".encode())
+    if kept < 0:
         return ""
     end = int(kept * keep_end)
     return (data[: kept - end] + "…".encode() + data[len(data) - end :]).decode(errors="ignore")
+
+
+def page_from(blob: Blob, first: int, last: int) -> str:
+    """An argument for read_result. A text of a few lines has long ones, and is read by bytes."""
+    return f'lines="{first}-{min(blob.lines, last)}"' if blob.lines > _FEW_LINES else "offset=0"
 
 
 def readable(line: bytes) -> str:
@@ -74,12 +85,17 @@ def numbered(blob: Blob, numbers: Iterable[int]) -> Iterator[Line]:
 def spread(items: Sequence[T]) -> Iterator[T]:
     """In such an order that the first few, however many, are evenly spaced."""
     bits = len(items).bit_length()
-    return (items[index] for n in range(2**bits) if (index := int(f"{n:0{bits}b}"[::-1], 2)) < len(items))
+    with_bits_reversed = (int(f"{number:0{bits}b}"[::-1], 2) for number in range(2**bits))
+    return (items[index] for index in with_bits_reversed if index < len(items))
 
 
 def excerpt(blob: Blob, head: bytes, room: int, picks: Iterable[Line], *, ends: tuple[float, float]) -> str:
     """`picks` come best first. `ends` are the shares of the room that the start and the end keep at least."""
-    room, picks = (room - 80, picks) if room > 210 else (max(1, room - 36), ())  # the gap's markers take room too
+    if room > _ROOM_FOR_PICKS:
+        room -= _BOTH_MARKERS
+    else:
+        room = max(1, room - _ONE_MARKER)
+        picks = ()
     edge = "…".encode() * (blob.size > SAMPLE_BYTES)
     first_lines = (head + edge).split(b"\n", room)[: blob.lines]
     last_lines = (edge + blob.read(max(0, blob.size - SAMPLE_BYTES))).removesuffix(b"\n").rsplit(b"\n", room)[::-1]
@@ -92,25 +108,42 @@ def excerpt(blob: Blob, head: bytes, room: int, picks: Iterable[Line], *, ends: 
         return start, _take(last_lines[: blob.lines - len(start)], spare, keep_end=0.6)[::-1]
 
     start, end = take_ends(int(room * sum(ends)))
-    spare = int(room * (1 - sum(ends)))
+    width = min(_WIDTH, max(_LEAST_WIDTH, room // 4))
+    chosen = _choose(blob, picks, "\n".join(start + end), int(room * (1 - sum(ends))), width)
+    start, end = take_ends(room - sum(size(entry) + 1 for entry in chosen))
+    return _joined(start, chosen, end, blob.lines)
+
+
+def _choose(blob: Blob, picks: Iterable[Line], shown: str, room: int, width: int) -> list[str]:
+    """Those that fit and are not shown yet, in their order in the text, each after its number."""
     chosen: dict[int, str] = {}
-    shown = "\n".join(start + end)
     for pick in islice(picks, _MOST_PICKS):
-        if pick.text[:_WIDTH].strip("… ") in shown or (number := blob.line_at(pick.offset)) in chosen:
+        if pick.text[:_WIDTH].strip("… ") in shown:
             continue
-        entry = f"{number}: {cut(pick.text, min(_WIDTH, max(80, room // 4)), keep_end=0.4 * (pick.text[-1] != '…'))}"
-        if (spare := spare - size(entry) - 1) < 0:
+        number = blob.line_at(pick.offset)
+        if number in chosen:
+            continue
+        keep_end = 0 if pick.text.endswith("…") else 0.4  # an error's cause is often last
+        entry = f"{number}: {cut(pick.text, width, keep_end=keep_end)}"
+        room -= size(entry) + 1
+        if room < 0:
             break
         chosen[number] = entry
+    return [chosen[number] for number in sorted(chosen)]
 
-    start, end = take_ends(room - sum(size(entry) + 1 for entry in chosen.values()))
-    first, last = len(start) + 1, blob.lines - len(end)
+
+def _joined(start: list[str], chosen: list[str], end: list[str], lines: int) -> str:
+    first_omitted = len(start) + 1
+    last_omitted = lines - len(end)
+    has_gap = first_omitted <= last_omitted
+    gap = f"lines {first_omitted}-{last_omitted} omitted" if has_gap else "long lines cut"
     shown = "\n".join(start + end)
-    middle = [entry for _, entry in sorted(chosen.items()) if entry.partition(" ")[2].strip("…") not in shown]
-    gap = f"lines {first}-{last} omitted" if first <= last else "long lines cut"
+    middle = [entry for entry in chosen if entry.partition(" ")[2].strip("…") not in shown]
     if middle:
-        return "\n".join([*start, f"[… {gap}, except:]", *middle, f"[… from line {min(last + 1, blob.lines)}:]", *end])
-    return "\n".join([*start, *[f"[… {gap} …]"] * (first <= last or "…" in shown), *end])
+        middle = [f"[… {gap}, except:]", *middle, f"[… from line {min(last_omitted + 1, lines)}:]"]
+    elif has_gap or "…" in shown:
+        middle = [f"[… {gap} …]"]
+    return "\n".join(start + middle + end)
 
 
 def _take(lines: list[bytes], room: int, *, keep_end: float) -> list[str]:
@@ -121,12 +154,14 @@ def _take(lines: list[bytes], room: int, *, keep_end: float) -> list[str]:
     for line in lines:
         if len(line) > 8 * width:  # the middle would be cut anyway
             line = line[: 4 * width] + "…".encode() + line[-4 * width :]
-        seen[shape := shape_of(line)] += len(line.strip()) > 6
+        shape = shape_of(line)
+        if len(line.strip()) > 6:  # brackets and blank lines may repeat
+            seen[shape] += 1
         if seen[shape] > _MOST_ALIKE:
             break
         text = cut(readable(line), width, keep_end=keep_end)
         if size(text) >= room:
-            if room > (80 if taken else 10):
+            if room > (_LEAST_WIDTH if taken else 10):
                 taken.append(cut(text, room - 1, keep_end=keep_end))
             break
         taken.append(text)

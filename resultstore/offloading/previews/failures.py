@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...storage import Blob
+from ...storage.blob import Fetch
 from .excerpt import Line, line_around, numbered, shape_of
 
 # re2 skips to a literal start at the speed of memchr, so these passes together take half the time of one
@@ -23,8 +24,12 @@ _PASSES = {
     b"CRITICAL": (rb"\b",),
     b"\xe2": (rb"(?:\x9c[\x95-\x98]|\x9d\x8c|\x97\x8f)",),  # ✕ ✖ ✗ ✘ ❌ ●
 }
-_MOST_HITS, _MOST_DISTINCT, _MOST_ALIKE = 240, 20, 4
+_MOST_HITS = 240  # of one ending; this bounds the time on a log full of them
+_MOST_DISTINCT = 20  # lines of different shapes, for one ending; a preview has room for fewer
+_MOST_ALIKE = 4  # lines that differ only in their digits
 _CHUNK = 2**20
+_LONGEST_WORD = 32  # which may lie across the edge of a chunk
+_AROUND = 120  # bytes on each side of a word that tell its line from others
 
 _SURE = re.compile(
     r"\b(?:FAIL(?:ED|URE)?|FATAL|CRITICAL|ERROR|ERR!|panicked|Segmentation fault)(?!\w)"
@@ -49,12 +54,24 @@ class Failures(NamedTuple):
     """What marks the sure ones."""
 
 
-def find_failures(blob: Blob) -> Failures:
+class Suspect(NamedTuple):
+    """A word that may tell of a failure."""
+
+    alike_before: int
+    """How many earlier lines differ from its line only in their digits."""
+    offset: int
+
+
+def find_failures(blob: Blob, suspects: list[Suspect] | None = None) -> Failures:
+    """`suspects` are those of the blob, if they have been found already."""
+    if suspects is None:
+        suspects = find_suspects(blob.read, blob.size)
     sorts: dict[str, list[Line]] = defaultdict(list)
     likely = []
-    for _, offset in sorted(_scan(blob)):
-        line = line_around(blob, offset)
-        harmless, sure = _HARMLESS.search(line.text), _SURE.search(line.text)
+    for suspect in suspects:
+        line = line_around(blob, suspect.offset)
+        harmless = _HARMLESS.search(line.text)
+        sure = _SURE.search(line.text)
         if sure and not (harmless and harmless.start() <= sure.start()):
             sorts[sure[0].strip(" :])0123456789")[-40:]].append(line)
         elif not harmless and _LIKELY.search(line.text):
@@ -70,26 +87,44 @@ def context(blob: Blob, failures: list[Line]) -> Iterator[Line]:
     return (line for line in around if not _HARMLESS.search(line.text))
 
 
-def _scan(blob: Blob) -> Iterator[tuple[int, int]]:
-    """For each suspect word: how many lines before differ from its line only in their digits, and its offset."""
-    passes = dict(_PASSES)
-    spent: Counter[bytes] = Counter()
-    shapes: Counter[bytes] = Counter()
-    for base in range(0, blob.size, _CHUNK):
-        data = blob.read(base, base + _CHUNK + 32)  # a word may lie across the edge
-        for start in passes:
-            at = 0
-            while passes[start] and (match := _pattern(start, passes[start]).search(data, at)):
-                found, at = match.span()
-                before, after = data[max(0, found - 120) : found], data[found : found + 120]
-                shape = shape_of(start + before.rpartition(b"\n")[2] + after.partition(b"\n")[0])
-                if (alike := shapes[shape]) < _MOST_ALIKE:
-                    yield alike, base + found
-                shapes[shape] += 1
-                ending = passes[start][match.lastindex - 1]
-                spent[start + ending] += 1 if alike else _MOST_HITS // _MOST_DISTINCT
-                if spent[start + ending] >= _MOST_HITS:
-                    passes[start] = tuple(other for other in passes[start] if other != ending)
+def find_suspects(read: Fetch, size: int) -> list[Suspect]:
+    """The first of each shape come first."""
+    search = _Search()
+    for base in range(0, size, _CHUNK):
+        chunk = read(base, base + _CHUNK + _LONGEST_WORD)
+        for start in _PASSES:
+            search.run(start, chunk, base)
+    return sorted(search.suspects)
+
+
+class _Search:
+    def __init__(self) -> None:
+        self.suspects: list[Suspect] = []
+        self._endings = dict(_PASSES)
+        """Those that have some of their allowance left."""
+        self._spent: Counter[bytes] = Counter()
+        self._shapes: Counter[bytes] = Counter()
+
+    def run(self, start: bytes, chunk: bytes, base: int) -> None:
+        at = 0
+        while self._endings[start]:
+            endings = self._endings[start]
+            match = _pattern(start, endings).search(chunk, at)
+            if not match:
+                return
+            found, at = match.span()
+            before = chunk[max(0, found - _AROUND) : found].rpartition(b"\n")[2]
+            after = chunk[found : found + _AROUND].partition(b"\n")[0]
+            shape = shape_of(start + before + after)
+            alike = self._shapes[shape]
+            self._shapes[shape] += 1
+            if alike < _MOST_ALIKE:
+                self.suspects.append(Suspect(alike, base + found))
+
+            ending = endings[match.lastindex - 1]
+            self._spent[start + ending] += 1 if alike else _MOST_HITS // _MOST_DISTINCT
+            if self._spent[start + ending] >= _MOST_HITS:
+                self._endings[start] = tuple(other for other in endings if other != ending)
 
 
 @functools.cache

@@ -5,6 +5,7 @@ Values stay undecoded (`Raw`) until they are shown, so a large document costs li
 
 import json
 import re
+import time
 from itertools import accumulate, islice
 
 import msgspec
@@ -17,11 +18,16 @@ from ...tables.table import Table
 from .columns import SQL_EXAMPLE, columns_line, with_columns
 from .excerpt import SAMPLE_BYTES, Preview, cut, size
 
-_WHOLE_BYTES, _WHOLE_COMMAS = 8 * 2**20, 500_000  # a larger document is judged by its start
+# A larger document is judged by its start, since one pass over it would keep other threads waiting for 10 ms.
+_WHOLE_BYTES = 8 * 2**20
+_WHOLE_COMMAS = 500_000
 _NOT_JSON = (ValueError, RecursionError)
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?|[][{},]', re.DOTALL)
 _FAILURES = ("FAIL", "rror: ", "FATAL", "panic: ", "ERROR")
-_DEEPEST = 8
+_TOKENS_BETWEEN_PAUSES = 2000  # about a millisecond
+_DEEPEST = 8  # levels that are shown; no room is left for more
+_DEEPEST_NESTING = 500  # Python's json would soon run out of stack
+_SHORT_VALUE = 200  # bytes, up to which an array or object is shown as it is
 _SMALLEST = 14  # bytes that a value needs in order to say anything
 
 _quote = json.JSONEncoder(ensure_ascii=False).encode
@@ -55,15 +61,19 @@ def json_preview(blob: Blob, head: bytes, room: int) -> Preview | None:
 
 def _closed(head: bytes) -> tuple[bytes, bool]:
     """Cuts the start of a document at its last comma, and closes what is open there. True if nothing was open."""
-    closers, end, closing = b"", 0, b""
-    for token in _TOKEN.finditer(head):
+    closers = b""  # of what is open
+    end = 0  # the last comma
+    closing = b""  # the closers there
+    for number, token in enumerate(_TOKEN.finditer(head)):
+        if number % _TOKENS_BETWEEN_PAUSES == 0:
+            time.sleep(0)  # an event loop may be waiting for the interpreter
         if token[0] in (b"[", b"{"):
             closers = (b"]" if token[0] == b"[" else b"}") + closers
         elif token[0] in (b"]", b"}"):
             closers = closers[1:]
         elif token[0] == b",":
             end, closing = token.start(), closers
-        if not closers or len(closers) > 500:
+        if not closers or len(closers) > _DEEPEST_NESTING:
             return head, True
     return (head[:end] + closing, False) if 2 * end > len(head) else (head, True)
 
@@ -105,21 +115,21 @@ def _show(value: Raw, room: int, depth: int, in_list: bool) -> str:
         return _show_string(msgspec.json.decode(value), max(room, _SMALLEST))
     if opener(value) not in b"[{":
         return cut(str(value, "utf-8"), 32)
-    if (
-        len(value) < 1000
-        and len(whole := msgspec.json.format(value, indent=-1)) <= min(room, 200)
-        and b"\\u" not in whole
-    ):
-        return whole.decode()
+    if len(value) < 5 * _SHORT_VALUE:  # most of it may be indentation
+        whole = msgspec.json.format(value, indent=-1)
+        if len(whole) <= min(room, _SHORT_VALUE) and b"\\u" not in whole:
+            return whole.decode()
     return _show_container(open_raw(value), room, depth + 1, in_list)
 
 
 def _show_string(text: str, room: int) -> str:
-    found = [at for word in _FAILURES if room > 300 and (at := text.find(word, room // 3, -room // 3)) >= 0]
+    third = room // 3
+    places = (text.find(word, third, -room // 3) for word in _FAILURES)
+    found = [at for at in places if at >= 0] if room > 300 else []  # in less, a third shows nothing
     if found:  # a log inside a field
         line = max(found[0] - 80, text.rfind("\n", 0, found[0]))
         start, middle, end = (_quote(part) for part in (text[:room], text[line : line + room], text[-room:]))
-        return cut(start, room // 3) + cut(middle[1:], room // 3) + cut(end, room // 3, keep_end=1)[1:]
+        return cut(start, third) + cut(middle[1:], third) + cut(end, third, keep_end=1)[1:]
     return cut(_quote(text if len(text) < 2 * room else text[:room] + text[-room:]), room, keep_end=0.3)
 
 
@@ -137,7 +147,10 @@ def _show_container(items: list[Raw] | dict[str, Raw], room: int, depth: int = 0
         shown = _show_first(members[: 2 if in_list else 12], room, depth)
     else:
         shown = _show_fields(members, room, depth, in_list)
-    return opening + ("," if depth else ",\n").join([*shown, *[count] * (len(shown) < len(items))]) + closing
+    if len(shown) < len(items):
+        shown.append(count)
+    separator = "," if depth else ",\n"
+    return opening + separator.join(shown) + closing
 
 
 def _are_records(members: list[tuple[str, Raw]]) -> bool:
@@ -169,7 +182,9 @@ def _show_fields(members: list[tuple[str, Raw]], room: int, depth: int, in_list:
         members = members[: sum(need <= room for need in needs)]
     room -= sum(size(label) + 2 for label, _ in members)
     shown = [""] * len(members)
-    for done, (index, (label, value)) in enumerate(sorted(enumerate(members), key=lambda entry: len(entry[1][1]))):
+    smallest_first = sorted(range(len(members)), key=lambda index: len(members[index][1]))
+    for done, index in enumerate(smallest_first):
+        label, value = members[index]
         text = _show(value, room // (len(members) - done), depth, in_list)
         shown[index] = label + text
         room -= size(text)

@@ -1,9 +1,10 @@
 """Previews of what is read by lines: logs, tables, JSON Lines, diffs, code and prose."""
 
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
 from ...errors import InvalidInput
 from ...storage import Blob
@@ -12,8 +13,8 @@ from ...tables.records import is_json_lines, json_lines_table
 from ...tables.rows import Span
 from ...tables.table import Table
 from .columns import columns_line, with_columns
-from .excerpt import Line, Preview, excerpt, line_around, numbered, size, spread
-from .failures import context, find_failures
+from .excerpt import Line, Preview, excerpt, line_around, numbered, page_from, size, spread
+from .failures import Failures, Suspect, context, find_failures
 
 # Group 1 is longer for a deeper level. Each pattern starts at the newline before its line, which is quick to find.
 _OUTLINES = {
@@ -25,34 +26,47 @@ _OUTLINES = {
     ),
     "Markdown": re.compile(rb"\n\r?\n(#{1,4}) \S"),
 }
-_SAMPLE_LINES = 100
-_OUTLINE_WINDOWS, _OUTLINE_BYTES = 8, 2**17
+_SAMPLE_LINES = 100  # of JSON Lines, for its columns
+_OUTLINE_WINDOWS = 8
+_OUTLINE_BYTES = 2**17  # so that a text of up to 1 MiB is looked at whole
+_FEWEST_HEADINGS = 3  # fewer may be chance
 
 
-def text_preview(blob: Blob, head: bytes, room: int) -> Preview:
-    failures = find_failures(blob)
-    samples = numbered(blob, (1 + blob.lines * n // 5 for n in (2, 3, 1, 4)))
-    pattern, focus = "regex", blob.lines // 2
+class _Plan(NamedTuple):
+    kind: str
     picks: Iterator[Line]
-    kind, table = _table_kind(blob, head)
+    """Lines from the middle, best first."""
+    ends: tuple[float, float]
+    """The shares of the room that the start and the end keep. A log's verdict is at its end."""
+    failure: Line | None = None
+    """Where to read on."""
+    pattern: str = "regex"
+
+
+def text_preview(blob: Blob, head: bytes, room: int, suspects: list[Suspect] | None) -> Preview:
+    table_kind, table = _table_kind(blob, head)
     columns = columns_line(table, room)
-    if kind == "JSON Lines" and failures.sure:
-        focus = blob.line_at(failures.sure[0].offset)
-        picks, ends = itertools.chain(failures.sure[:6], context(blob, failures.sure[:1]), samples), (0.2, 0.15)
-    elif kind:
-        picks, ends = itertools.chain(failures.sure[:4], samples), (0.4, 0.15)
-    elif kind := _outline_kind(head):
-        picks, ends = itertools.chain(failures.sure[:2], _outline(blob, _OUTLINES[kind])), (0.35, 0.1)
-    elif failures.sure:
-        kind, pattern = "log", "|".join(failures.words[:3]) or pattern
-        focus = blob.line_at(failures.sure[0].offset)
-        sure, likely = failures.sure, failures.likely
-        picks, ends = itertools.chain(sure[:6], context(blob, sure[:3]), sure[6:], likely[:3]), (0.12, 0.23)
-    else:
-        kind, picks, ends = "text", itertools.chain(failures.likely[:6], samples), (0.35, 0.25)
-    page = f'lines="{max(1, focus - 10)}-{min(blob.lines, focus + 50)}"' if blob.lines > 10 else "offset=0"
-    text = excerpt(blob, head, room - size(columns), picks, ends=ends)
-    return with_columns(Preview(kind, text, f'{page} or pattern="{pattern}"'), columns)
+    plan = _plan(blob, head, table_kind, find_failures(blob, suspects))
+    text = excerpt(blob, head, room - size(columns), plan.picks, ends=plan.ends)
+    focus = blob.line_at(plan.failure.offset) if plan.failure else blob.lines // 2
+    arguments = f'{page_from(blob, max(1, focus - 10), focus + 50)} or pattern="{plan.pattern}"'
+    return with_columns(Preview(plan.kind, text, arguments), columns)
+
+
+def _plan(blob: Blob, head: bytes, table_kind: str, failures: Failures) -> _Plan:
+    sure, likely, words = failures
+    samples = numbered(blob, (1 + blob.lines * fifth // 5 for fifth in (2, 3, 1, 4)))
+    if table_kind == "JSON Lines" and sure:
+        return _Plan(table_kind, chain(sure[:6], context(blob, sure[:1]), samples), (0.2, 0.15), sure[0])
+    if table_kind:
+        return _Plan(table_kind, chain(sure[:4], samples), (0.4, 0.15))
+    outline_kind = _outline_kind(head)
+    if outline_kind:
+        return _Plan(outline_kind, chain(sure[:2], _outline(blob, _OUTLINES[outline_kind])), (0.35, 0.1))
+    if sure:
+        picks = chain(sure[:6], context(blob, sure[:3]), sure[6:], likely[:3])
+        return _Plan("log", picks, (0.12, 0.23), sure[0], "|".join(words[:3]) or "regex")
+    return _Plan("text", chain(likely[:6], samples), (0.35, 0.25))
 
 
 def _table_kind(blob: Blob, head: bytes) -> tuple[str, Table | None]:
@@ -77,7 +91,7 @@ def _outline_kind(head: bytes) -> str:
     if b"" not in levels["code"]:  # a traceback quotes functions too, but indented
         levels["code"] = []
     kind = max(levels, key=lambda kind: len(levels[kind]))
-    return kind if len(levels[kind]) >= 3 else ""
+    return kind if len(levels[kind]) >= _FEWEST_HEADINGS else ""
 
 
 def _outline(blob: Blob, heading: re.Pattern[bytes]) -> Iterator[Line]:
