@@ -42,7 +42,8 @@ _MOST_BYTES_OF_LATIN = 1.2  # per character; Czech and Turkish have about 1.1
 def estimate(text: str) -> int:
     if not text:
         return 0
-    cost = _sampled(_text_cost, text, _TEXT_WINDOW)
+    is_short = len(text) < _SHORTEST_WITH_RUNS  # most calls and many results
+    cost = _cost_without_runs(text) if is_short else _sampled(_text_cost, text, _TEXT_WINDOW)
     return (cost + 50) // 100 or 1
 
 
@@ -58,13 +59,17 @@ def _sampled(cost: Callable[[str], int], text: str, window: int) -> int:
 
 def _text_cost(text: str) -> int:
     text, run_cost = without_long_runs(text)
+    return run_cost + _cost_without_runs(text)
+
+
+def _cost_without_runs(text: str) -> int:
     data = text.encode("utf-8", "surrogatepass")
     pairs = pairs_of(data)
     usual = usual_cost(data, pairs)
     spelling = odd_spelling_cost(text, data, pairs)
     if spelling > _NOT_ENGLISH * usual and len(data) < _MOST_BYTES_OF_LATIN * len(text):
         spelling = max(spelling, int(_LEAST_FOR_LATIN * usual))
-    return run_cost + usual + spelling + odd_signs_cost(data)
+    return usual + spelling + odd_signs_cost(data)
 
 
 def usual_cost(data: bytes, pairs: bytes) -> int:

@@ -11,6 +11,7 @@ English and code earn back more than they are charged, and pay nothing. Costs ar
 
 import functools
 import re
+from codecs import utf_16_le_decode
 from itertools import product, repeat
 from pathlib import Path
 from string import ascii_letters, ascii_lowercase
@@ -70,7 +71,7 @@ def uncommon_letters(data: bytes) -> int:
     places = bytearray(2 * len(data))
     places[::2] = data.translate(_NUMBER_OF_BYTE)
     triples = int.from_bytes(places, "little") * _JOIN_THREE
-    as_characters = triples.to_bytes(len(places) + 4, "little").decode("utf-16-le")
+    as_characters, _ = utf_16_le_decode(triples.to_bytes(len(places) + 4, "little"))  # decode() would look it up
     return len(_uncommon_triple().findall(as_characters))
 
 
@@ -112,9 +113,11 @@ class Charges(NamedTuple):
 
 def _cost_beyond_ascii(text: str) -> int:
     sample = sample_of(text)
+    total = sum(map(_charge, sample.characters))
+    if not total:  # only signs, such as arrows and dashes
+        return 0
     before, characters, after = map(folded, sample)
     discount = discounts().get
-    total = sum(map(_charge, sample.characters))
     total -= sum(map(discount, zip(before, characters, strict=True), repeat(0)))
     total -= sum(map(discount, zip(before, characters, after, strict=True), repeat(0)))
     return total * len(text) // len(characters)

@@ -19,8 +19,8 @@ from .columns import SQL_EXAMPLE, columns_line, with_columns
 from .excerpt import SAMPLE_BYTES, Preview, cut, size
 
 # A larger document is judged by its start, since one pass over it would keep other threads waiting for 10 ms.
-_WHOLE_BYTES = 8 * 2**20
-_WHOLE_COMMAS = 500_000
+_WHOLE_BYTES = 4 * 2**20
+_WHOLE_COMMAS = 250_000
 _NOT_JSON = (ValueError, RecursionError)
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?|[][{},]', re.DOTALL)
 _FAILURES = ("FAIL", "rror: ", "FATAL", "panic: ", "ERROR")
