@@ -136,8 +136,11 @@ def _usage(reply: AIMessage) -> Wire | None:
     usage = reply.usage_metadata
     if not usage:
         return None
-    cached = usage.get("input_token_details", {}).get("cache_read")
-    return usage_of(usage["input_tokens"], cached, usage["output_tokens"])
+    details: Wire = dict(usage.get("input_token_details", {}))
+    counts = usage_of(usage["input_tokens"], details.get("cache_read"), usage["output_tokens"])
+    # Only these tell how long the cache lasts, where a later middleware sets the markers.
+    written = {name: tokens for name, tokens in details.items() if name.startswith("ephemeral_")}
+    return counts | {"cache_creation": written}
 
 
 def _answer(reply: AIMessage) -> Answer:

@@ -9,6 +9,7 @@ from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command
 
 from resultstore import InvalidInput
+from resultstore.formats import cache_use, input_tokens
 from resultstore.formats import langchain as langchain_messages
 from resultstore.integrations import langchain_calls
 from tests.integrations.drivers import LangChain, fetch, log, png, read, steps
@@ -23,6 +24,13 @@ def report(runtime: ToolRuntime) -> Command:
     content = [{"type": "text", "text": log("big"), "id": "t1"}, IMAGE, UNKNOWN]
     extras = {"artifact": {"rows": 3}, "status": "error", "response_metadata": {"took": 2}}
     return Command(update={"messages": [ToolMessage(content, tool_call_id=runtime.tool_call_id, **extras)]})
+
+
+def test_the_usage_tells_how_long_claudes_cache_lasts():
+    details = {"cache_read": 900, "ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 90}
+    counts = {"input_tokens": 1000, "output_tokens": 5, "total_tokens": 1005, "input_token_details": details}
+    usage = langchain_calls._usage(AIMessage("Done.", usage_metadata=counts))
+    assert (input_tokens(usage), cache_use(usage)) == (1000, (900, True, 3600))
 
 
 @pytest.mark.parametrize("mode", ["sync", "async"])
