@@ -28,7 +28,8 @@ from pathlib import Path
 from unittest import mock
 
 from resultstore import Policy, Session, budget, tokens
-from resultstore.report import replay
+from resultstore.report import billing
+from resultstore.report.replay import replay
 from resultstore.report.transcripts import read_transcript
 from resultstore.summarizing.checking import checked
 from resultstore.summarizing.prompt import NOTES_REQUEST_TAG
@@ -63,7 +64,7 @@ class ScriptedModel:
     def _write_notes(self, messages, declared, max_tokens):
         *history, question = messages
         assert history == self.last_request.messages, "the request for notes would miss the cache"
-        notes = chat.assistant(replay.stand_in_notes(max_tokens, tokens.Counter()))
+        notes = chat.assistant(billing.stand_in_notes(max_tokens, tokens.Counter()))
         cached, fresh = self.last_request.sizes[-1], chat.tokens(question)
         self.notes_written += 1
         self.notes_bill += scoring.CACHE_READ * cached + scoring.CACHE_WRITE * fresh
@@ -169,7 +170,7 @@ def show_cold(options):
     logs = [read_transcript(file) for file in workload.files(*options.paths)]
 
     def replayed():
-        return replay.total([replay.replay(log).with_resultstore for log in logs])
+        return billing.total([replay(log).with_resultstore for log in logs])
 
     with mock.patch.object(budget, "COLD_SHARE", math.inf):  # no context is then large enough
         without = replayed()

@@ -20,7 +20,8 @@ async def main(folder: str) -> None:
     proxy = ["-m", "resultstore", "mcp", "--root", f"{folder}/store", "--", *server]
     async with Client(StdioServerParameters(command=sys.executable, args=proxy)) as client:
         result = await client.call_tool("git_show", {"repo_path": folder, "revision": "HEAD"})
-        print(stub := result.content[0].text)
+        stub = result.content[0].text
+        print(stub)
 
         handle = re.search(r"r_[a-z0-9]+", stub)[0]
         result = await client.call_tool("read_result", {"handle": handle, "pattern": r"^\+class \w*Parser"})

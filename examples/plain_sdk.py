@@ -13,7 +13,9 @@ TOOLS = [{"type": "function", "function": {"name": "fetch_orders", "description"
 
 
 def fetch_orders(user: str) -> str:
-    return "\n".join(f"{user}-{n:05}: {'lost in transit' if n == 4711 else 'delivered'}" for n in range(9000))
+    orders = [f"{user}-{n:05}: delivered" for n in range(9000)]
+    orders[4711] = f"{user}-04711: lost in transit"
+    return "\n".join(orders)
 
 
 def chat(client: OpenAI, root: str, user: str, question: str) -> str:
@@ -33,12 +35,15 @@ def chat(client: OpenAI, root: str, user: str, question: str) -> str:
 def scripted_model(request: httpx2.Request) -> httpx2.Response:
     """It fetches the orders, gets a stub, searches the stored result and answers."""
     last = json.loads(request.content)["messages"][-1]
+    text = last["content"]
     if last["role"] == "user":
         message = tool_call("fetch_orders")
-    elif last["content"].startswith("<persisted-output>"):
-        message = tool_call("read_result", handle=re.search(r"\br_[a-z0-9]+", last["content"])[0], pattern="lost")
+    elif text.startswith("<persisted-output>"):
+        handle = re.search(r"\br_[a-z0-9]+", text)[0]
+        message = tool_call("read_result", handle=handle, pattern="lost")
     else:
-        message = {"role": "assistant", "content": re.search(r"\w+-\d+: lost in transit", last["content"])[0]}
+        order = re.search(r"\w+-\d+: lost in transit", text)[0]
+        message = {"role": "assistant", "content": order}
     return httpx2.Response(200, json={"choices": [{"message": message}]})
 
 

@@ -66,16 +66,17 @@ def main(root):
             if not reply.get("tool_calls"):
                 return
             [call] = reply["tool_calls"]
-            name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
+            name = call["function"]["name"]
+            arguments = json.loads(call["function"]["arguments"])
             answer = session.answer(call)
             messages.append(answer or {"role": "tool", "tool_call_id": call["id"], "content": read_file(**arguments)})
             show(name, arguments, messages[-1]["content"])
 
     run_agent("Survey the parsers. Never edit a file.")
     before = session.context_tokens
-    view = session.compact(messages, focus="version numbers")
+    compacted = session.compact(messages, focus="version numbers")
     print(f"\n== Phase boundary: {before:,} tokens before, {session.context_tokens:,} after")
-    print(first_lines(view[0]["content"], 14))
+    print(first_lines(compacted[0]["content"], 14))
     run_agent("Which version does the json package declare?")
 
 
@@ -94,7 +95,10 @@ def show(name, arguments, result):
 
 def first_lines(text, count):
     lines = text.splitlines()
-    return "\n".join([line[:150] for line in lines[:count]] + ["..."] * (len(lines) > count))
+    shown = [line[:150] for line in lines[:count]]
+    if len(lines) > count:
+        shown.append("...")
+    return "\n".join(shown)
 
 
 if __name__ == "__main__":

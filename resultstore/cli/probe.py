@@ -14,6 +14,7 @@ from .options import AsJson
 from .terminal import complain, print_json, progress_bar, save
 
 if TYPE_CHECKING:
+    from ..report.probe.curve import Curve
     from ..report.probe.journal import Journal
     from ..report.probe.plan import Plan
     from ..report.probe.run import Run
@@ -38,48 +39,65 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Measure how long a context a model uses well."""
-    from ..report.probe.cases import generate_cases, read_cases
-    from ..report.probe.cost import describe_cost
     from ..report.probe.curve import build_curve
     from ..report.probe.journal import Journal
-    from ..report.probe.plan import Plan
-    from ..report.probe.prompts import Filler, generated_filler, read_filler
     from ..report.probe.run import Run
     from ..report.probe.server import Server
-    from ..report.views.probe import caveats, probe_tables, verdict
-    from ..report.views.probe_chart import probe_chart
-    from ..report.views.terminal import show
 
     if not base_url.startswith(("http://", "https://")):
         raise InvalidInput(f"--base-url takes an address like http://127.0.0.1:8080/v1, not {base_url!r}")
     if chart and chart.suffix.lower() != ".svg":
         raise InvalidInput(f"--chart takes the name of an .svg file to write, not {chart}")
-    tokens = _parse_sizes(sizes)
-    chosen = read_cases(cases) if cases else generate_cases(kinds.split(","), count)
-    pieces = read_filler(filler) if filler else generated_filler(with_lookalikes=not cases)
-    plan = Plan(chosen, tokens, Filler(pieces, max(tokens)))
-    if plan.filler.tokens < max(tokens):
-        complain(f"{filler} has only about {plan.filler.tokens:,} tokens, so it will be repeated")
-
+    plan = _plan(_parse_sizes(sizes), cases, kinds.split(","), count, filler)
     journal = Journal(plan, base_url, model, max_output)
-    remaining = [plan.tokens(trial) for trial in plan.trials() if trial not in journal.answers]
-    if journal.answers:
-        print(f"Resuming with {len(journal.answers):,} answers from {journal.path}", file=sys.stderr)
-    print(describe_cost(model, remaining, max_output), file=sys.stderr)
-    if remaining and not yes:
-        _confirm()
+    _agree_on_cost(plan, journal, model, max_output, asks=not yes)
 
+    server = Server(base_url, model, max_output)
     with _progress(plan, journal) as on_answer:
-        refused_size = _ask_all(Run(plan, Server(base_url, model, max_output), journal, parallel, on_answer), journal)
+        run = Run(plan, server, journal, parallel, on_answer)
+        refused_size = _ask_all(run, journal)
 
     curve = build_curve(model, plan, journal.answers, refused_size)
+    _show(curve, as_json, chart)
+    journal.finish(plan)
+
+
+def _plan(sizes: list[int], cases_file: str | None, kinds: list[str], count: int, filler_file: Path | None) -> "Plan":
+    from ..report.probe.cases import generate_cases, read_cases
+    from ..report.probe.plan import Plan
+    from ..report.probe.prompts import Filler, generated_filler, read_filler
+
+    cases = read_cases(cases_file) if cases_file else generate_cases(kinds, count)
+    pieces = read_filler(filler_file) if filler_file else generated_filler(with_lookalikes=not cases_file)
+    filler = Filler(pieces, max(sizes))
+    plan = Plan(cases, sizes, filler)
+    if filler.tokens < max(sizes):
+        complain(f"{filler_file} has only about {filler.tokens:,} tokens, so it will be repeated")
+    return plan
+
+
+def _agree_on_cost(plan: "Plan", journal: "Journal", model: str, max_output: int, *, asks: bool) -> None:
+    from ..report.probe.cost import describe_cost
+
+    if journal.answers:
+        print(f"Resuming with {len(journal.answers):,} answers from {journal.path}", file=sys.stderr)
+    remaining = [plan.tokens(trial) for trial in plan.trials() if trial not in journal.answers]
+    print(describe_cost(model, remaining, max_output), file=sys.stderr)
+    if remaining and asks:
+        _confirm()
+
+
+def _show(curve: "Curve", as_json: bool, chart: Path | None) -> None:
+    from ..report.views.probe import caveats, probe_tables, verdict
+    from ..report.views.probe_chart import probe_chart
+    from ..report.views.terminal import show
+
     if as_json:
         print_json({"verdict": verdict(curve), "caveats": caveats(curve), **msgspec.to_builtins(curve)})
     else:
         show(probe_tables(curve))
     if chart:
         save(chart, probe_chart(curve))
-    journal.finish(plan)
 
 
 def _parse_sizes(text: str) -> list[int]:
@@ -111,8 +129,9 @@ def _progress(plan: "Plan", journal: "Journal") -> Iterator[Callable[[], None]]:
         answered = [trial for trial in trials if trial in journal.answers]
         done = sum(map(plan.tokens, answered))
         move_bar(done)
-        if not sys.stderr.isatty() and 10 * done // total > tenths_told:
-            tenths_told = 10 * done // total
+        tenths = 10 * done // total
+        if tenths > tenths_told and not sys.stderr.isatty():
+            tenths_told = tenths
             print(f"{done / total:.0%} done: {len(answered):,} of {len(trials):,} requests", file=sys.stderr)
 
     with progress_bar(total) as move_bar:

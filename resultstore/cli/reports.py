@@ -59,7 +59,7 @@ def replay(
     cache_write: Annotated[float, typer.Option(help="The price of a token that is not cached yet.")] = 1.25,
 ) -> None:
     """Estimate what recorded conversations would cost with and without resultstore."""
-    from ..report.replay import Rates
+    from ..report.billing import Rates
     from ..report.replay import replay as run
     from ..report.views import comparison
     from ..report.views.page import replay_page

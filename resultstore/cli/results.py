@@ -86,10 +86,14 @@ def compact(
         on_event=events.append,
     )
     messages = compactor.compact(transcript.messages, focus, tools=transcript.tools, system=transcript.system)
-    write(transcript.with_messages(messages).removesuffix("\n").encode(errors="backslashreplace") + b"\n")
-    idle = "Nothing to compact" if messages == transcript.messages else "Kept this session's earlier cuts"
+    text = transcript.with_messages(messages).removesuffix("\n")
+    write(text.encode(errors="backslashreplace") + b"\n")
+
     outcome = [event.message for event in events if event.kind == "compacted"]
-    for line in (*transcript.notes, *(outcome or [f"{idle}: {compactor.context_tokens:,} tokens"])):
+    if not outcome:
+        reason = "Nothing to compact" if messages == transcript.messages else "Kept this session's earlier cuts"
+        outcome.append(f"{reason}: {compactor.context_tokens:,} tokens")
+    for line in transcript.notes + outcome:
         print(line, file=sys.stderr)
 
 

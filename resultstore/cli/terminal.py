@@ -80,11 +80,13 @@ class Hints:
     """Writes commands that reach this session from any directory."""
 
     def __init__(self, store: Store, name_root: bool) -> None:
-        self._place = {"session": store.session_id} | ({"root": store.root} if name_root else {})
+        self._place = {"session": store.session_id}
+        if name_root:
+            self._place["root"] = store.root
 
     def stub(self, stub: str) -> str:
         if "\n" not in stub:
-            return _SHORT_STUB.sub(lambda found: found[1] + found[2] + self.read(found[1], {}), stub)
+            return _SHORT_STUB.sub(self._short_stub, stub)
         return _STUB_HINT.sub(self._choices, stub, count=1)
 
     def answer(self, answer: str) -> str:
@@ -94,16 +96,30 @@ class Hints:
             return answer
         arguments = json.loads(footer.removeprefix("Next: "))
         if "handle" in arguments:
-            return f"{rest}\nNext: {self.read(arguments.pop('handle'), arguments)}"
-        query = shlex.quote(arguments.pop("query"))
-        return f"{rest}\nNext: resultstore search {_options(self._place | arguments)} -- {query}"
-
-    def _choices(self, call: re.Match[str]) -> str:
-        first, *others = [{name: json.loads(value)} for name, value in _ARGUMENT.findall(call[2])]
-        return self.read(call[1], first) + "".join(f"  # or {_options(other)}" for other in others)
+            command = self.read(arguments.pop("handle"), arguments)
+        else:
+            command = self._search(arguments.pop("query"), arguments)
+        return f"{rest}\nNext: {command}"
 
     def read(self, handle: str, arguments: Mapping[str, object]) -> str:
-        return f"resultstore read {handle} {_options({**self._place, **arguments})}"
+        options = _options({**self._place, **arguments})
+        return f"resultstore read {handle} {options}"
+
+    def _search(self, query: str, arguments: Mapping[str, object]) -> str:
+        options = _options({**self._place, **arguments})
+        return f"resultstore search {options} -- {shlex.quote(query)}"
+
+    def _short_stub(self, stub: re.Match[str]) -> str:
+        handle, words = stub.groups()
+        return handle + words + self.read(handle, {})
+
+    def _choices(self, call: re.Match[str]) -> str:
+        handle, arguments = call.groups()
+        first, *others = [{name: json.loads(value)} for name, value in _ARGUMENT.findall(arguments)]
+        command = self.read(handle, first)
+        for other in others:
+            command += f"  # or {_options(other)}"
+        return command
 
 
 def _options(values: Mapping[str, object]) -> str:

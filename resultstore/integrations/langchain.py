@@ -69,35 +69,8 @@ class ResultStoreMiddleware(Conversations, AgentMiddleware[_State, Any, Any]):
     def bind(self, model: Any, tools: Sequence[Any] = (), **settings: Any) -> Runnable[Any, Any]:
         """For a node that calls a model itself: `model.bind_tools`, with our tools too and each request prepared."""
         tools = [*tools, *(tool for tool in self.tools if tool not in tools)]
-        tool_choice = settings.pop("tool_choice", None)
-        bound = model.bind_tools(tools, tool_choice=tool_choice, **settings)
-
-        def model_for(request: ModelRequest[Any]) -> Any:
-            if request.model is model:
-                return bound
-            return request.model.bind_tools(tools, tool_choice=tool_choice, **request.model_settings)  # for notes
-
-        def send(request: ModelRequest[Any]) -> ModelResponse[Any]:
-            return ModelResponse([model_for(request).invoke(request.messages)])
-
-        async def send_async(request: ModelRequest[Any]) -> ModelResponse[Any]:
-            return ModelResponse([await model_for(request).ainvoke(request.messages)])
-
-        def request_for(messages: Any) -> ModelRequest[Any]:
-            listed: Any = convert_to_messages([messages] if isinstance(messages, str) else messages)
-            return ModelRequest(
-                model=model, messages=listed, tools=list(tools), tool_choice=tool_choice, model_settings=settings
-            )
-
-        def invoke(messages: Any) -> Any:
-            flow = self._reply(self.session(), request_for(messages), send)
-            return Driver(send).run(flow).result[0]
-
-        async def ainvoke(messages: Any) -> Any:
-            flow = self._reply(self.session(), request_for(messages), send_async)
-            return (await AsyncDriver(send_async).run(flow)).result[0]
-
-        return RunnableLambda(invoke, ainvoke, name="resultstore")
+        bound = _BoundModel(self, model, tools, settings)
+        return RunnableLambda(bound.invoke, bound.ainvoke, name="resultstore")
 
     def before_agent(self, state: _State, runtime: Any) -> dict[str, Any] | None:
         return {"resultstore_run": run_id(state["messages"])} if _thread(runtime) is None else None
@@ -106,10 +79,10 @@ class ResultStoreMiddleware(Conversations, AgentMiddleware[_State, Any, Any]):
         return self.before_agent(state, runtime)
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], ModelResponse[Any]]) -> Any:
-        return Driver(handler).run(self._agents_reply(request, handler))
+        return Driver(handler).run(self._reply(request, handler))
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], Awaitable[Any]]) -> Any:
-        return await AsyncDriver(handler).run(self._agents_reply(request, handler))
+        return await AsyncDriver(handler).run(self._reply(request, handler))
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
         session = self._session_of(request)
@@ -141,14 +114,59 @@ class ResultStoreMiddleware(Conversations, AgentMiddleware[_State, Any, Any]):
         has_checkpoints = _thread(request.runtime) is not None
         return (self._stubs_in_state and has_checkpoints) or is_deep_agent(request.runtime.tools)
 
-    def _reply(self, session: Conversation, request: ModelRequest[Any], send: Handler) -> Flow[Any]:
-        """For `bind`, where `send` calls the model."""
-        return session.exchange(ModelCall(request, send, session, self._schema, has_later_middleware=False)).reply()
-
-    def _agents_reply(self, request: ModelRequest[Any], handler: Handler) -> Flow[Any]:
+    def _reply(self, request: ModelRequest[Any], handler: Handler) -> Flow[Any]:
         session = self._session_of(request)
         call = ModelCall(request, handler, session, self._schema, has_later_middleware=leads_to_middleware(handler))
         return session.exchange(call).reply()
+
+
+class _BoundModel:
+    """What `bind` makes. It stands in for the agent that would give the middleware a request and a handler."""
+
+    def __init__(self, middleware: ResultStoreMiddleware, model: Any, tools: list[Any], settings: Wire) -> None:
+        self._middleware = middleware
+        self._model = model
+        self._tools = tools
+        self._tool_choice = settings.pop("tool_choice", None)
+        self._settings = settings
+        self._with_tools = self._bind(model, settings)
+
+    def invoke(self, messages: Any) -> Any:
+        response = Driver(self._send).run(self._reply(messages, self._send))
+        return response.result[0]
+
+    async def ainvoke(self, messages: Any) -> Any:
+        response = await AsyncDriver(self._send_async).run(self._reply(messages, self._send_async))
+        return response.result[0]
+
+    def _reply(self, messages: Any, send: Handler) -> Flow[Any]:
+        listed: Any = convert_to_messages([messages] if isinstance(messages, str) else messages)
+        request: ModelRequest[Any] = ModelRequest(
+            model=self._model,
+            messages=listed,
+            tools=list(self._tools),
+            tool_choice=self._tool_choice,
+            model_settings=self._settings,
+        )
+        session = self._middleware.session()
+        call = ModelCall(request, send, session, self._middleware._schema, has_later_middleware=False)
+        return session.exchange(call).reply()
+
+    def _send(self, request: ModelRequest[Any]) -> ModelResponse[Any]:
+        reply = self._model_for(request).invoke(request.messages)
+        return ModelResponse([reply])
+
+    async def _send_async(self, request: ModelRequest[Any]) -> ModelResponse[Any]:
+        reply = await self._model_for(request).ainvoke(request.messages)
+        return ModelResponse([reply])
+
+    def _model_for(self, request: ModelRequest[Any]) -> Any:
+        if request.model is self._model:
+            return self._with_tools
+        return self._bind(request.model, request.model_settings)  # for notes
+
+    def _bind(self, model: Any, settings: Wire) -> Any:
+        return model.bind_tools(self._tools, tool_choice=self._tool_choice, **settings)
 
 
 def _thread(runtime: Any) -> object:

@@ -13,7 +13,8 @@ UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 
 def repeated_meta(request: Wire) -> Wire:
     """What a request of ours must repeat: the stateless protocol sends its version and capabilities every time."""
-    meta = (request.get("params") or {}).get("_meta") or {}
+    params = request.get("params") or {}
+    meta = params.get("_meta") or {}
     return {key: value for key, value in meta.items() if key != "progressToken"}
 
 
@@ -38,7 +39,10 @@ def complete(request: Wire, result: Wire) -> Wire:
 
 def join_pages(pages: list[Wire]) -> Wire:
     """One list of tools, which may be cached no longer and no more widely than any of its pages."""
-    joined = pages[0] | {"tools": [tool for page in pages for tool in page.get("tools") or ()]}
+    tools: list[Wire] = []
+    for page in pages:
+        tools += page.get("tools") or ()
+    joined = pages[0] | {"tools": tools}
     joined.pop("nextCursor", None)
     if any("ttlMs" in page for page in pages):
         joined["ttlMs"] = min(page.get("ttlMs") or 0 for page in pages)

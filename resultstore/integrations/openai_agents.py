@@ -94,14 +94,26 @@ class ResultStoreRunner(Conversations):
     @contextmanager
     def _running(self, keywords: dict[str, Any]) -> Iterator[ManagedProvider]:
         """Turns our keywords into `Runner`'s, in place."""
-        ids = keywords.pop("session_id", None), getattr(keywords.get("session"), "session_id", None)
-        id = next((id for id in (*ids, keywords.get("conversation_id")) if id not in (None, "")), None)
-        if id is None and any(map(keywords.get, SERVER_STATE)):
-            raise InvalidInput("With the history on the server, pass session_id=, so that later runs can read back.")
+        id = _take_session_id(keywords)
         given = keywords.get("run_config") or {}
         config = RunConfig(**given) if isinstance(given, dict) else given
         is_owned = isinstance(given, dict) and "model_provider" not in given
         provider = ManagedProvider(config.model_provider, is_owned)
         keywords["run_config"] = replace(config, model=managed(config.model), model_provider=provider)
-        with self.session(fresh_id() if id is None else id).running():
+        with self.session(id).running():
             yield provider
+
+
+def _take_session_id(keywords: dict[str, Any]) -> object:
+    """`session_id` is ours, so it is taken out."""
+    candidates = (
+        keywords.pop("session_id", None),
+        getattr(keywords.get("session"), "session_id", None),
+        keywords.get("conversation_id"),
+    )
+    for id in candidates:
+        if id not in (None, ""):
+            return id
+    if any(map(keywords.get, SERVER_STATE)):
+        raise InvalidInput("With the history on the server, pass session_id=, so that later runs can read back.")
+    return fresh_id()

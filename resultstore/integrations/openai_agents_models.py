@@ -4,8 +4,8 @@ import asyncio
 import copy
 import dataclasses
 import functools
-from collections.abc import AsyncIterator, Iterable
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import Any, NamedTuple
 
 from agents import (
     ApplyPatchTool,
@@ -33,7 +33,13 @@ _PARAMETERS = ("system_instructions", "input", "model_settings", "tools", "outpu
 _OPENINGS = ("response.created", "response.in_progress", "response.queued")
 _CLIENT_TOOLS = (FunctionTool, CustomTool, ApplyPatchTool, ComputerTool, LocalShellTool)
 
-Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+
+class Arguments(NamedTuple):
+    positional: tuple[Any, ...]
+    keywords: dict[str, Any]
+
+    def pass_to(self, method: Callable[..., Any]) -> Any:
+        return method(*self.positional, **self.keywords)
 
 
 class OwnTool(FunctionTool):
@@ -87,7 +93,7 @@ class _Managed(Model):
         call = _ModelCall(self, args, kwargs)
         if not call.is_ours:
             return await send(*args, **kwargs)
-        driver = AsyncDriver(lambda payload: send(*payload[0], **payload[1]))
+        driver = AsyncDriver(lambda arguments: arguments.pass_to(send))
         return await driver.run(running().exchange(call).reply())
 
     def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
@@ -95,7 +101,7 @@ class _Managed(Model):
         call = _ModelCall(self, args, kwargs)
         if not call.is_ours:
             return stream(*args, **kwargs)
-        return events_of(running().exchange(call), lambda payload: stream(*payload[0], **payload[1]))
+        return events_of(running().exchange(call), lambda arguments: arguments.pass_to(stream))
 
 
 class _ModelCall(Adapter):
@@ -137,7 +143,7 @@ class _ModelCall(Adapter):
         args = list(self._args)
         for at, name in enumerate(_PARAMETERS[: len(args)]):
             args[at] = changes.pop(name, args[at])
-        return tuple(args), self._kwargs | changes
+        return Arguments(tuple(args), self._kwargs | changes)
 
     def usage(self, event: Any) -> Wire | None:
         usage = getattr(_response_in(event), "usage", None)
@@ -177,10 +183,11 @@ class _ModelCall(Adapter):
         settings = given["model_settings"]
         settings = dataclasses.replace(settings, **changes_for(question, self._name, vars(settings)))
         asked = [*messages, *question_messages(question, self._name, messages)]
-        args, kwargs = self._arguments(asked, model_settings=settings, tracing=ModelTracing.DISABLED)
+        arguments = self._arguments(asked, model_settings=settings, tracing=ModelTracing.DISABLED)
 
         async def ask() -> Answer:
-            response = await super(_Managed, self._model).get_response(*args, **kwargs)  # type: ignore[misc]
+            unmanaged: Any = super(_Managed, self._model)
+            response = await arguments.pass_to(unmanaged.get_response)
             replies = [item for item in response.output if item.type == "message"]
             text = "".join(text_in(reply.content) for reply in replies)
             is_cut_short = any(reply.status == "incomplete" for reply in replies)
@@ -189,13 +196,17 @@ class _ModelCall(Adapter):
         return ask
 
     def _schemas(self) -> list[Wire]:
-        tools = [
-            (tool.name, tool.description, tool.params_json_schema)
-            for tool in self._given["tools"]
-            if isinstance(tool, FunctionTool) and not tool.defer_loading
-        ]
-        tools += [(to.tool_name, to.tool_description, to.input_json_schema) for to in self._given["handoffs"]]
-        return [{"name": name, "description": text, "parameters": schema} for name, text, schema in tools]
+        schemas = []
+        for tool in self._given["tools"]:
+            if isinstance(tool, FunctionTool) and not tool.defer_loading:
+                schemas.append(_schema(tool.name, tool.description, tool.params_json_schema))
+        for handoff in self._given["handoffs"]:
+            schemas.append(_schema(handoff.tool_name, handoff.tool_description, handoff.input_json_schema))
+        return schemas
+
+
+def _schema(name: str, description: str, parameters: Wire) -> Wire:
+    return {"name": name, "description": description, "parameters": parameters}
 
 
 def _response_in(event: Any) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ..engine.prefix import tool_tokens
@@ -77,22 +78,31 @@ def by_kind(messages: Sequence[Message], schemas: int, total: int) -> dict[str, 
 
 
 def answers(messages: Sequence[Message]) -> list[Answer]:
-    calls = {place: messages[index].parts[at].text for place, (index, at) in pair_results(messages).items()}
-    return [
-        Answer(part, calls.get((index, at), ""))
-        for index, message in enumerate(messages)
-        for at, part in enumerate(message.parts)
-        if part.kind == "result"
-    ]
+    call_of = pair_results(messages)
+    found = []
+    for index, message in enumerate(messages):
+        for at, part in enumerate(message.parts):
+            if part.kind == "result":
+                call = call_of.get((index, at))
+                found.append(Answer(part, _text_at(call, messages) if call else ""))
+    return found
+
+
+def _text_at(place: tuple[int, int], messages: Sequence[Message]) -> str:
+    index, at = place
+    return messages[index].parts[at].text
 
 
 def by_tool(messages: Sequence[Message], tools: Sequence[Any], counter: Counter) -> list[ToolUse]:
     """Largest first. Results must have been paired with their calls."""
     uses: dict[str, ToolUse] = {}
     for tool in _single_tools(tools):
-        name = tool_name(tool) or str(tool.get("type") or next(iter(tool), ""))  # a provider's own may have no name
-        uses.setdefault(name, ToolUse(name)).schema_tokens += tool_tokens([tool], counter)
-    for part in (part for message in messages for part in message.parts if part.tool):
+        name = tool_name(tool) or _kind_of_tool(tool)
+        use = uses.setdefault(name, ToolUse(name))
+        use.schema_tokens += tool_tokens([tool], counter)
+    for part in chain.from_iterable(message.parts for message in messages):
+        if not part.tool:
+            continue
         use = uses.setdefault(part.tool, ToolUse(part.tool))
         if part.kind == "call":
             use.calls += 1
@@ -100,6 +110,11 @@ def by_tool(messages: Sequence[Message], tools: Sequence[Any], counter: Counter)
         else:
             use.result_tokens += part.tokens or 0
     return sorted(uses.values(), key=lambda use: -use.tokens)
+
+
+def _kind_of_tool(tool: Wire) -> str:
+    """For a provider's own, which may have no name. Gemini's has its kind as its only key."""
+    return str(tool.get("type") or next(iter(tool), ""))
 
 
 def _single_tools(tools: Sequence[Any]) -> Iterator[Wire]:

@@ -1,65 +1,28 @@
 """A recorded conversation sent twice: as it was, and through a session."""
 
-import math
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from itertools import product, takewhile
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import msgspec
 
-from .. import budget
-from ..calling import Adapter, Answer, Call, Driver, Exchange, Question
+from ..calling import Adapter, Call, Driver, Exchange, Question
 from ..engine import Engine
 from ..engine import Request as EngineRequest
 from ..engine.prefix import Prefix
-from ..errors import ContextOverflow, InvalidInput
+from ..errors import ContextOverflow
 from ..events import Event, Events
-from ..formats import read_message
 from ..formats.tools import write_tool
 from ..history import Wire
 from ..policy import Policy
 from ..reading import TOOLS
 from ..storage import Store
 from ..tokens import Counter
-from .build import starts_reply
+from .billing import Provider, Rates, Score
 from .figures import Request
 from .overview import unlogged_tokens, window_for
-from .prefix_changes import shared_length
-from .recall import readable, reusable
+from .steps import Step, steps
 from .transcripts import Transcript
-from .transcripts.transcript import Moment
-
-# A look-up is one more round trip: the context read again, a short call written, and its answer.
-_LOOKUP_CALL_TOKENS = 100
-_LOOKUP_ANSWER_TOKENS = 1000
-_OUTPUT_RATE = 5  # Claude's price of an output token, in plain input tokens
-
-
-class Rates(msgspec.Struct, frozen=True):
-    """Prices, as multiples of the price of a plain input token."""
-
-    cache_read: float = 0.1
-    cache_write: float = 1.25
-
-    def __post_init__(self) -> None:
-        if not all(0 <= rate < math.inf for rate in (self.cache_read, self.cache_write)):
-            raise InvalidInput("A cache rate must be a number, zero or more.")
-
-
-class Score(msgspec.Struct):
-    cost: int = 0
-    """In plain input tokens."""
-    cost_with_lookups: int = 0
-    notes_cost: int = 0
-    """The part of the cost that the model's notes take."""
-    peak_tokens: int = 0
-    compactions: int = 0
-    cold_requests: int = 0
-    """They came after the cache had expired."""
-    blind_requests: int = 0
-    over_window: int = 0
-    requests: list[Request] = []
 
 
 class Replay(msgspec.Struct):
@@ -77,151 +40,62 @@ def replay(
     policy: Policy = Policy(),  # noqa: B008 (frozen)
 ) -> Replay:
     window = window or window_for(transcript)
+    tools = [*transcript.tools, *(write_tool(tool, "chat") for tool in TOOLS)]
     counter = Counter()
     unlogged = unlogged_tokens(transcript, counter)
-    events: list[Event] = []
 
-    def provider(tools: list[Any]) -> _Provider:
-        prefix = Prefix.of([], tools, transcript.system, counter).tokens + unlogged
-        return _Provider(prefix, window, rates, counter)
+    def provider_for(declared: list[Any]) -> Provider:
+        prefix = Prefix.of([], declared, transcript.system, counter)
+        return Provider(prefix.tokens + unlogged, window, rates, counter)
 
+    recorded = provider_for(transcript.tools)
+    managed = provider_for(tools)
     with tempfile.TemporaryDirectory(prefix="resultstore-replay-") as root:
-        store = Store(root, "replay")
-        engine = Engine(
-            store, policy, Counter(), Events(events.append), window=window, model=None, redact=None, summarize=None
-        )
-        tools = [*transcript.tools, *(write_tool(tool, "chat") for tool in TOOLS)]
-        recorded = provider(transcript.tools)
-        managed = provider(tools)
+        agent = _Agent(root, window, policy, managed)
         time = None
-        for step in _steps(transcript):
+        for step in steps(transcript):
             recorded.send(step.recorded, step, step.compacted)
             time = step.moment.time or time
-            request = EngineRequest(
-                step.history, tools, transcript.system, cache_lifetime=step.moment.cache_lifetime, sent_at=time
-            )
-            exchange = Exchange(engine, _ReplayedCall(request, step, managed))
-            try:
-                view = Driver().run(exchange.prepare())
-            except ContextOverflow:  # billed as recorded, so that a refusal never looks like a saving
-                managed.send(step.recorded, step, compacted=False, refused=True)
-            else:
-                billed = managed.send(view, step, any(event.kind == "compacted" for event in events))
-                Driver().run(exchange.observe(billed, is_last=True))
-                engine.notes.wait()
-            events.clear()
+            lifetime = step.moment.cache_lifetime
+            request = EngineRequest(step.history, tools, transcript.system, cache_lifetime=lifetime, sent_at=time)
+            agent.take(step, request)
             progress(len(step.history))
     return Replay(transcript.name, window, recorded.score, managed.score)
 
 
-def total(scores: Sequence[Score]) -> Score:
-    sums = ("cost", "cost_with_lookups", "notes_cost", "compactions", "cold_requests", "blind_requests", "over_window")
-    return Score(
-        peak_tokens=max(score.peak_tokens for score in scores),
-        requests=[request for score in scores for request in score.requests],
-        **{field: sum(getattr(score, field) for score in scores) for field in sums},
-    )
+class _Agent:
+    """The same agent, with resultstore."""
 
+    def __init__(self, root: str, window: int, policy: Policy, provider: Provider) -> None:
+        self._provider = provider
+        self._events: list[Event] = []
+        self._engine = Engine(
+            Store(root, "replay"),
+            policy,
+            Counter(),
+            Events(self._events.append),
+            window=window,
+            model=None,
+            redact=None,
+            summarize=None,
+        )
 
-class _Step(NamedTuple):
-    history: list[Wire]
-    recorded: list[Wire]
-    """What the agent really sent, after its own compactions."""
-    compacted: bool
-    needs: set[str]
-    """What the calls of its reply reuse from earlier."""
-    moment: Moment
-    ends_turn: bool
-
-
-def _steps(transcript: Transcript) -> Iterator[_Step]:
-    """One for each request that the agent made."""
-    history: list[Wire] = []
-    seen: set[str] = set()
-    compacted = False
-    for context in transcript.contexts:
-        messages = [read_message(wire, index) for index, wire in enumerate(context.messages)]
-        for at in range(context.carried, len(messages)):
-            if at and history and starts_reply(messages[at - 1], messages[at]):
-                reply = list(takewhile(lambda message: message.role == "assistant", messages[at:]))
-                calls = "\n".join(readable(message, only_calls=True) for message in reply)
-                has_call = any(part.kind == "call" for message in reply for part in message.parts)
-                moment = context.moments.get(at, Moment())
-                yield _Step(history, context.messages[:at], compacted, reusable(calls) & seen, moment, not has_call)
-                compacted = False
-            history.append(context.messages[at])
-            seen |= reusable(readable(messages[at]))
-        if context is transcript.contexts[-1] and messages and messages[-1].role != "assistant":
-            yield _Step(history, context.messages, compacted, set(), Moment(), ends_turn=False)
-        compacted = True
-
-
-class _Provider:
-    """Bills each request as a provider with a prefix cache would, and keeps the score."""
-
-    def __init__(self, prefix: int, window: int, rates: Rates, counter: Counter) -> None:
-        self.score = Score()
-        self._window = window
-        self._rates = rates
-        self._counter = counter
-        self._last = Moment()
-        self._sent: list[Wire] = []
-        self._texts: list[str] = []
-        self._sizes = [prefix]  # of the last request, up to each of its messages
-
-    def send(self, messages: list[Wire], step: _Step, compacted: bool, refused: bool = False) -> Request:
-        cached = self._receive(messages)
-        is_cold = _has_expired(self._last, step.moment)
-        self._last = step.moment
-        if is_cold:
-            cached = 0
-        size = self._sizes[-1]
-        blind = not all(map(self._is_in_view, step.needs))
-        cost = self._price(cached, size - cached)
-        lookup = self._price(size, _LOOKUP_ANSWER_TOKENS) + _OUTPUT_RATE * _LOOKUP_CALL_TOKENS
-
-        score = self.score
-        score.cost += cost
-        score.cost_with_lookups += cost + blind * lookup
-        score.peak_tokens = max(score.peak_tokens, size)
-        score.compactions += compacted
-        score.cold_requests += is_cold
-        score.blind_requests += blind
-        score.over_window += refused or size > self._window
-        score.requests.append(Request(size, cached, compacted=compacted))
-        return score.requests[-1]
-
-    def write_notes(self, question: Question) -> Answer:
-        """After the last request, all of which is in the cache."""
-        text = stand_in_notes(question.max_tokens, self._counter)
-        cost = self._price(self._sizes[-1], self._counter.text(question.text)) + _OUTPUT_RATE * self._counter.text(text)
-        self.score.cost += cost
-        self.score.cost_with_lookups += cost
-        self.score.notes_cost += cost
-        return Answer(text)
-
-    def _receive(self, messages: list[Wire]) -> int:
-        """Make `messages` the last request. Returns the tokens that it found in the cache."""
-        shared = shared_length(self._sent, messages)
-        cached = self._sizes[shared] if self.score.requests else 0
-        del self._texts[shared:]
-        del self._sizes[shared + 1 :]
-        for index, wire in enumerate(messages[shared:], shared):
-            message = read_message(wire, index)
-            self._texts.append(readable(message))
-            self._sizes.append(self._sizes[-1] + self._counter.message(message))
-        self._sent = list(messages)
-        return cached
-
-    def _is_in_view(self, need: str) -> bool:
-        return any(need in text for text in reversed(self._texts))  # it is usually recent
-
-    def _price(self, cached: int, fresh: int) -> int:
-        return round(self._rates.cache_read * cached + self._rates.cache_write * fresh)
+    def take(self, step: Step, request: EngineRequest) -> None:
+        self._events.clear()
+        exchange = Exchange(self._engine, _ReplayedCall(request, step, self._provider))
+        try:
+            messages = Driver().run(exchange.prepare())
+        except ContextOverflow:  # billed as recorded, so that a refusal never looks like a saving
+            self._provider.send(step.recorded, step, compacted=False, refused=True)
+            return
+        compacted = any(event.kind == "compacted" for event in self._events)
+        billed = self._provider.send(messages, step, compacted)
+        Driver().run(exchange.observe(billed, is_last=True))
+        self._engine.notes.wait()
 
 
 class _ReplayedCall(Adapter):
-    def __init__(self, request: EngineRequest, step: _Step, provider: _Provider) -> None:
+    def __init__(self, request: EngineRequest, step: Step, provider: Provider) -> None:
         self._request = request
         self._step = step
         self._provider = provider
@@ -240,22 +114,3 @@ class _ReplayedCall(Adapter):
 
     def notes_call(self, messages: list[Any], question: Question) -> Call:
         return lambda: self._provider.write_notes(question)
-
-
-def _has_expired(last: Moment, now: Moment) -> bool:
-    if last.time is None or now.time is None or last.cache_lifetime is None:
-        return False
-    return now.time - last.time > last.cache_lifetime
-
-
-def stand_in_notes(max_output: int, counter: Counter) -> str:
-    """Text that fills the room of the notes and tells nothing, so that a replay has their price and not their use."""
-    tokens = int(max_output / budget.OUTPUT_PER_NOTES_TOKEN)
-    lines = []
-    for words in product(("first", "next", "other", "last", "same"), repeat=4):
-        line = "Notes on the {} step, the {} file, the {} test and the {} result would stand here.".format(*words)
-        tokens -= counter.text(line) + 1
-        if tokens < 0:
-            break
-        lines.append(line)
-    return "\n".join(lines)

@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from resultstore import InvalidInput, Policy
 from resultstore.cli import reports
-from resultstore.report.replay import Rates, replay
+from resultstore.report.billing import Rates
+from resultstore.report.replay import replay
 from resultstore.report.transcripts import read_transcript
 from tests.support.logs import assistant, boundary, chat, save, user
 

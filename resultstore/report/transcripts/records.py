@@ -39,15 +39,19 @@ class Source(NamedTuple):
 
 def read_records(path: str) -> Source:
     values, torn_line = _values(_text(path))
-    is_list = len(values) == 1 and isinstance(values[0][1], list)
-    if is_list:
-        values = [(f"item {index}", value) for index, value in enumerate(values[0][1])]
-    elif len(values) == 1:
-        values = [("the top level", values[0][1])]
+    is_list = False
+    if len(values) == 1:
+        [(_, only)] = values
+        is_list = isinstance(only, list)
+        values = _items(only) if is_list else [("the top level", only)]
     for place, value in values:
         if not isinstance(value, dict):
             raise InvalidInput(f"{place} is not a JSON object.")
     return Source([Record(*entry) for entry in values], is_list, torn_line)
+
+
+def _items(values: list[Any]) -> list[tuple[str, Any]]:
+    return [(f"item {index}", value) for index, value in enumerate(values)]
 
 
 @contextlib.contextmanager
@@ -64,8 +68,9 @@ def blaming(record: Record) -> Iterator[None]:
 
 
 def dump(value: Any, indent: int | None = None) -> str:
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
     # A lone surrogate becomes its JSON escape, so that the text can be written as UTF-8.
-    return json.dumps(value, ensure_ascii=False, indent=indent).encode(errors="backslashreplace").decode() + "\n"
+    return text.encode(errors="backslashreplace").decode() + "\n"
 
 
 def dump_lines(values: Iterable[Any]) -> str:
@@ -84,17 +89,26 @@ def chained_lines(last: Wire, messages: Iterable[tuple[str, Wire]]) -> str:
     return dump_lines(records)
 
 
-def _text(path: str) -> str:
+def _bytes(path: str) -> bytes:
+    ending = path.rpartition(".")[2].lower()
+    opener = _OPENERS.get(ending, open)
     try:
-        opener = _OPENERS.get(path.rpartition(".")[2].lower(), open)
         with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else opener(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data: bytes = file.read(MAX_BYTES + 1)
     except (OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
-        raise InvalidInput(f"{getattr(error, 'strerror', None) or error}.") from None
+        reason = getattr(error, "strerror", None) or error
+        raise InvalidInput(f"{reason}.") from None
     if len(data) > MAX_BYTES:
         raise LimitExceeded(f"{path} is over the limit of {MAX_BYTES:,} bytes for a transcript.")
-    try:  # an incremental decoder lets a torn file end inside a character
-        return str(codecs.getincrementaldecoder(json.detect_encoding(data))().decode(data))
+    return data
+
+
+def _text(path: str) -> str:
+    data = _bytes(path)
+    # An incremental decoder lets a torn file end inside a character.
+    decoder = codecs.getincrementaldecoder(json.detect_encoding(data))()
+    try:
+        return decoder.decode(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InvalidInput(f"line {line} is not UTF-8 text. Save or unpack the file as UTF-8.") from None

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from ...text import count
-from ..replay import Rates, Replay, Score, total
+from ..billing import Rates, Score, total
+from ..replay import Replay
 from .tables import Row, Table, printable
 
 _WORTHWHILE = 0.03  # a smaller saving is within the error of the token estimates

@@ -6,8 +6,9 @@ from importlib.resources import files
 from pathlib import PurePath
 
 from ...text import count
+from ..billing import Rates
 from ..figures import Finding, Report, Request
-from ..replay import Rates, Replay
+from ..replay import Replay
 from .chart import chart
 from .comparison import comparison_tables, saving, totals, verdict
 from .tables import Row, Table, budget_tables, detail_tables, idle_table, parts_table, printable
