@@ -14,7 +14,7 @@ from .envelopes import ToolHabits
 from .outcomes import LONGEST_ANSWER, is_from_a_person, reports_failure, verdict_features
 from .passage import LONGEST_UNIT, Passage, is_prose, without_digits
 from .ranker import UnitFeatures, score
-from .speech import SHORT_REPLY, assistant_features, ends_turn, paste_features, questions_in
+from .speech import SHORT_REPLY, assistant_features, ends_turn, is_question, paste_features, questions_in
 
 _SHORT_RESULT = 320  # characters; cutting so short a result would save less than its handle costs
 _PROSE_RESULT = 900  # a few sentences are whole too, as they may be all that a sub-agent had to say
@@ -35,8 +35,7 @@ class Appraiser:
         self._settled = 0
         self._repeats: dict[Entry, list[int]] = {}
         self._wordings: Counter[bytes] = Counter()
-        wrappings: set[bytes] = set()
-        self._habits: defaultdict[str, ToolHabits] = defaultdict(lambda: ToolHabits(wrappings))
+        self._habits: defaultdict[str, ToolHabits] = defaultdict(ToolHabits)
         self._calls: Counter[str] = Counter()
         self._labels: Counter[str] = Counter()
         self._asides: Counter[str] = Counter()
@@ -111,7 +110,7 @@ class Appraiser:
         content = list(filterfalse(routine.__contains__, range(len(passage.units))))
         if not result.is_code:
             content = _first_copies(passage, content)
-        wrapping = envelope.unusual | envelope.constant
+        wrapping = envelope.unusual | envelope.other
         body = list(filterfalse(wrapping.__contains__, content)) or content
         add_result_features(result, body, self._replies_after(result), self._seen, features)
         add_rarity(result, features)
@@ -156,6 +155,7 @@ class Appraiser:
                 "only_looks": only_looks,
                 "delegates": step.delegates and not step.is_plan and any(map(is_prose, gist)),
                 "ends_request": any(self._hands_back(reply) for reply in next_reply),
+                "asks": is_short and is_question(said) and is_prose(said),
                 "from_a_person": any(map(is_from_a_person, step.results)) or bool(split_host_text(said)[1]),
             }
         )

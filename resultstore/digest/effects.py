@@ -1,4 +1,4 @@
-"""Guessing what a call sets out to do. The guess only orders the calls: the digest never states it."""
+"""Guessing what a call sets out to do. The guess ranks and groups the calls, and the digest never states it."""
 
 import re
 from collections.abc import Sequence
@@ -23,16 +23,28 @@ def effect_of(tool: str, arguments: Sequence[Argument], file: str | None) -> Eff
     for argument in arguments:
         if argument.is_command:
             return _effect_of_script(argument.text)
-    if any(argument.name in words.SEARCH_FIELDS for argument in arguments):
+    verbs = _verbs(tool, arguments)
+    if verbs & words.CHANGING_VERBS:
+        return "changes"
+    if is_search(arguments) or (file and verbs & words.READING_VERBS):
         return "looks"
-    verbs = {word.lower() for word in _WORD_OF_A_NAME.findall(tool)}
-    return "changes" if verbs & words.CHANGING_VERBS else "unknown"
+    return "unknown"
+
+
+def is_search(arguments: Sequence[Argument]) -> bool:
+    return any(argument.name in words.SEARCH_FIELDS for argument in arguments)
+
+
+def _verbs(tool: str, arguments: Sequence[Argument]) -> set[str]:
+    """Some tools do many things, and take the verb as an argument."""
+    name = next((argument.text for argument in arguments if argument.name in words.VERB_FIELDS), tool)
+    return {word.lower() for word in _WORD_OF_A_NAME.findall(name)}
 
 
 def _effect_of_script(script: str) -> Effect:
     bare = _QUOTED.sub("''", script[:_START_OF_SCRIPT])
     bare = _HARMLESS_REDIRECTION.sub("", bare)
-    commands = [command.strip("() ") for command in _BETWEEN_COMMANDS.split(bare)]
+    commands = [command.strip("()").strip() for command in _BETWEEN_COMMANDS.split(bare.replace("(", " "))]
     effects = {_effect_of_command(command) for command in commands if command}
     if "changes" in effects:
         return "changes"
@@ -40,9 +52,9 @@ def _effect_of_script(script: str) -> Effect:
 
 
 def _effect_of_command(command: str) -> Effect:
-    if words.LOOKING_COMMAND.match(command) and ">" not in command:
-        return "looks"
     verbs = command.split()[:_VERB_REACH]
-    if words.CHANGING_VERBS.intersection(verbs) or command.startswith("sed -i"):
+    if command.startswith("sed -i"):
         return "changes"
-    return "unknown"
+    if (verbs[0] in words.FILE_PRINTERS or words.LOOKING_COMMAND.match(command)) and ">" not in command:
+        return "looks"
+    return "changes" if words.CHANGING_VERBS.intersection(verbs) else "unknown"

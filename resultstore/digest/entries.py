@@ -32,7 +32,7 @@ class Entry(msgspec.Struct, eq=False):
     speaker: str = ""
     step: "Step | None" = None
     lines: Collection[str] = ()
-    """Its lines that a later call might repeat. Only calls and listings have any."""
+    """Its lines that a later call might repeat. Of a result, only if it may show a file or code."""
     is_listing: bool = False
     """It shows a file, which can be read again."""
     is_code: bool = False

@@ -14,10 +14,11 @@ from .calls import (
     read_arguments,
     replaced_text,
     rewrites_file,
+    writes_file,
 )
 from .entries import Entry, Kind, Step
 from .facts import FactFinder, is_easy_to_guess, phrases
-from .far_past import said_by_people, without_text
+from .far_past import FarPast, without_text
 from .frame import digest_id, plain_name, take_apart
 from .mentions import CHANNELS, Channel, Mentions, reusable_lines
 from .passage import Passage
@@ -39,11 +40,9 @@ class Ledger:
     def __init__(self, whole_text: Callable[[Note], str]) -> None:
         """`whole_text` gives what a note stands for, which for a stub is more than it says."""
         self.positions = 0
-        self.far_past_turns = 0
-        self.far_past_calls = 0
-        """How many messages `add_far_past` has taken, and how many of their calls it has passed over."""
         self.entries: list[Entry] = []
         self.finder = FactFinder()
+        self.far_past = FarPast(self.finder)
         self.mentions = {channel: Mentions() for channel in CHANNELS}
         self.replaced_lines: set[str] = set()
         """Lines that a call asked to replace, and that have not come up since."""
@@ -88,11 +87,7 @@ class Ledger:
 
         `add` must follow.
         """
-        wanted = said_by_people(notes)
-        self.far_past_calls += sum(note.kind == "call" for note in notes)
-        self.far_past_calls -= sum(note.kind == "call" for note in wanted)
-        self.far_past_turns = max((note.position + 1 for note in notes), default=self.far_past_turns)
-        self._read(wanted)
+        self._read(self.far_past.sift(notes))
         self._keep([without_text(note) for note in notes])
 
     def add(self, notes: Sequence[Note]) -> None:
@@ -205,8 +200,9 @@ class Ledger:
         self.facts_shown[note.tool] += self.mentions["seen"].add(entry.facts, entry.index)
         if odd_lines is not None:
             self.mentions["odd"].add(list(self._facts_in(odd_lines)), entry.index)
-        if entry.is_listing or entry.is_code:
-            entry.lines = reusable_lines([*(passage.units if entry.is_listing else ()), *self._signatures_in(entry)])
+        may_show_file = bool(step and step.file) and len(passage.units) >= _SHORTEST_LISTING
+        if may_show_file or entry.is_code:
+            entry.lines = reusable_lines([*(passage.units if may_show_file else ()), *self._signatures_in(entry)])
             self.mentions["read"].add(entry.lines, entry.index)
             self.replaced_lines.difference_update(entry.lines)
 
@@ -241,8 +237,6 @@ class Ledger:
         result.step = step
         if step.call and len(result.facts) <= _IDS_OF_A_RECEIPT:
             step.subjects += result.facts
-        if result.is_listing and step.effect == "unknown":
-            step.effect = "looks"
         if step.effect == "unknown":
             self._series = []
 
@@ -260,8 +254,9 @@ class Ledger:
 def _tell_from_call(result: Entry, step: Step) -> None:
     if len(result.passage.units) < _SHORTEST_LISTING:
         return
-    result.is_listing = bool(step.file)
-    shows_files = result.is_listing or step.effect == "looks"
+    # A call that names a file may also run it or hand it in, and then its result is an outcome.
+    shows_files = step.effect == "looks" or writes_file(step.arguments, step.file)
+    result.is_listing = shows_files and bool(step.file)
     result.is_code = shows_files and bool(CODE_FILE.search(step.label))
 
 

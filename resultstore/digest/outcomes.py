@@ -13,6 +13,7 @@ LONGEST_ANSWER = 2400
 """Characters that a person may have written into a result."""
 
 _MOST_FAILURES = 30  # in one result; more are a cascade
+_FIRST_FAILURES = 4  # later ones mostly have the same cause
 _BARE_VERDICT = 12  # characters: "FAIL" says less than any line that says what failed
 _LONGEST_TALLY = 200
 _FAILURE_BLOCK = 60  # lines under a failure, such as a test's own log
@@ -31,7 +32,8 @@ def verdict_features(entry: Entry) -> UnitFeatures:
         if len(unit) < _LONGEST_TALLY and words.TALLY.search(unit):
             features[at]["tally"] = 1
         elif reports_failure(unit):
-            features[at]["failure"] = 1 if len(unit) > _BARE_VERDICT else 0.5
+            says_much = len(unit) > _BARE_VERDICT and failures < _FIRST_FAILURES
+            features[at]["failure"] = 1 if says_much else 0.5
             for below in _explanation(units, at):
                 features[below]["explains_failure"] = 1
             failures += 1

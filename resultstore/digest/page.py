@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .entries import Step
 
-_MOST_TOOLS_NAMED = 4
+_MOST_TOOLS_NAMED = 4  # in one gap; they make up most of any, and more would fill a second line
 
 
 class _Line(NamedTuple):
@@ -17,37 +17,48 @@ class _Line(NamedTuple):
 
 
 class Page:
-    """One gap runs on past the assistant's words. If it holds only looks, which change nothing, it also runs on past
-    other steps. Any other call that is left out keeps its place among the steps that are shown."""
+    """Gaps are few, since each costs a line. One runs on past the assistant's words. If it holds only looks, which
+    change nothing, it also runs on past steps. It stands where it ends, so that nothing older passes for the last word.
+    """
 
     def __init__(self) -> None:
-        self._rows: list[_Line | list[Step]] = []
-        self._gap_for_looks: list[Step] | None = None
-        self._gap_for_any: list[Step] | None = None
+        self._lines: list[_Line] = []
+        self._gap: list[Step] = []
+        self._gap_end = 0
+        """How many lines came before its last step."""
+        self._gap_may_act = False
+        self._gap_passed_a_step = False
 
     def add_message(self, text: str, *, is_assistants: bool) -> None:
         if not text:
             return
-        self._rows.append(_Line(text))
         if not is_assistants:
-            self._gap_for_looks = self._gap_for_any = None
+            self._close_gap()
+        self._lines.append(_Line(text))
 
     def add_step(self, text: str, step: Step) -> None:
-        self._rows.append(_Line(text, step))
-        if self._gap_for_any and any(other.effect != "looks" for other in self._gap_for_any):
-            self._gap_for_looks = None
-        self._gap_for_any = None
+        if self._gap_may_act:
+            self._close_gap()
+        self._gap_passed_a_step = bool(self._gap)
+        self._lines.append(_Line(text, step))
 
     def leave_out(self, step: Step) -> None:
-        gap = self._gap_for_looks if step.effect == "looks" else self._gap_for_any
-        if gap is None:
-            gap = self._gap_for_looks = self._gap_for_any = []
-            self._rows.append(gap)
-        gap.append(step)
+        if step.effect != "looks":
+            if self._gap_passed_a_step:
+                self._close_gap()
+            self._gap_may_act = True
+        self._gap.append(step)
+        self._gap_end = len(self._lines)
+
+    def _close_gap(self) -> None:
+        if self._gap:
+            self._lines.insert(self._gap_end, _Line(_counted(self._gap)))
+        self._gap = []
+        self._gap_may_act = self._gap_passed_a_step = False
 
     def lines(self) -> Iterator[str]:
-        lines = (row if isinstance(row, _Line) else _Line(_counted(row)) for row in self._rows)
-        for text, group in groupby(lines, lambda line: line.text):
+        self._close_gap()
+        for text, group in groupby(self._lines, lambda line: line.text):
             alike = list(group)
             steps = [line.step for line in alike if line.step]
             if steps:
@@ -66,12 +77,11 @@ def _counted(gap: list[Step]) -> str:
 
 
 def _numbers(steps: list[Step]) -> str:
-    """Equal steps are counted. Steps that differ in what is cut are not equal, and each keeps its number."""
+    """Steps that read the same are counted. Those that differ in what is cut are not called equal."""
     if len(steps) == 1:
         return _span(steps)
-    if len(set(map(_whole_text, steps))) == 1:
-        return f"{_span(steps)} {len(steps)} times:"
-    return f"{','.join(str(step.first.turn) for step in steps)} each:"
+    are_equal = len(set(map(_whole_text, steps))) == 1
+    return f"{_span(steps)} {len(steps)} {'times' if are_equal else 'different calls'}:"
 
 
 def _whole_text(step: Step) -> tuple[str, ...]:

@@ -32,7 +32,7 @@ _LONGEST_WRAP = 8  # lines in one sentence
 _LOOK_BACK = 150  # units, in search of a parent, which bounds the time for one quotation
 _HEADING_REACH = 20
 _STATUS_REACH = 8  # units to either side, so four names and their statuses
-_FEWEST_EQUAL_STATUSES = 2
+_FEWEST_REPEATS = 2  # of a status among them; one may be chance
 _MOST_PARENTS = 4
 _LONGEST_LABEL = 70
 
@@ -86,7 +86,7 @@ class Passage:
     def _find_context(self, index: int) -> frozenset[int]:
         sentence = self._wrapped_sentence(index)
         parent = self._parent(sentence.start)
-        needed = set(sentence)
+        needed = {*sentence, *self._around_status(index)}
         for _ in range(_MOST_PARENTS):
             if parent is None:
                 break
@@ -151,19 +151,21 @@ class Passage:
 
     def _label(self, index: int) -> int | None:
         above = self.units[index - 1]
-        if self._is_status(index):
-            comes_first = index % 2 == 0 and self.units[0] in self.units[2::2] and index + 1 < len(self.units)
-            return index + 1 if comes_first else index - 1
         is_lone_figure = not _WORD.search(self.units[index])
         return index - 1 if is_lone_figure and len(above) <= _LONGEST_LABEL and _WORD.search(above) else None
 
-    def _is_status(self, index: int) -> bool:
-        """In a list of names that each have their status on a line of its own, every other line repeats itself."""
+    def _around_status(self, index: int) -> set[int]:
+        """In a list of names that each have their status on a line of its own, every other line repeats itself.
+
+        Its name may stand on either side. So both come with it, and the start of the list, which tells which.
+        """
         start = max(index - _STATUS_REACH, index % 2)
-        alike = self.units[start : index + _STATUS_REACH + 1 : 2]
-        between = self.units[start + 1 : index + _STATUS_REACH : 2]
-        names_differ = len(set(between)) == len(between)
-        return names_differ and len(alike) - len(set(alike)) >= _FEWEST_EQUAL_STATUSES
+        statuses = self.units[start : index + _STATUS_REACH + 1 : 2]
+        names = self.units[start + 1 : index + _STATUS_REACH : 2]
+        if len(statuses) - len(set(statuses)) < _FEWEST_REPEATS or len(set(names)) < len(names):
+            return set()
+        first = self.units.index(max(statuses, key=statuses.count))
+        return {at for middle in (first, index) for at in range(max(middle - 1, 0), min(middle + 2, len(self.units)))}
 
     def _less_indented(self, index: int) -> int | None:
         depth = indentation(self.units[index])

@@ -19,8 +19,8 @@ LINE_TOKENS = 4
 """A turn's number and the marks around a quotation."""
 
 _LATER_STEPS = 3  # tools that have a later word on a subject
-_NUMBER_TOKENS = 2
-_LONGEST_SERIES = 20  # a longer row of numbers tells no more than their count
+_SERIES_TOKENS = 2  # for each further step, towards the count in front of their line
+_LONGEST_SERIES = 50  # which bounds the time for one pick
 _HANDLE_TOKENS = 7
 _REFERENCE_TOKENS = 6
 _SAID_ONCE = 24  # characters; a shorter unit is quoted again, as its place is what it says
@@ -98,7 +98,18 @@ class Picker:
 
     def line(self, line: str) -> Pick | None:
         entry = self._ledger.latest_with(line, LINE_CHANNELS)
-        return self.term(Term(line, entry, is_line=True)) if entry else None
+        if entry is None:
+            return None
+        step = entry.step
+        if step and step.effect == "changes" and line in step.label and not self.has(step) and self._has_left(step):
+            return self._whole_step(step, line)
+        return self.term(Term(line, entry, is_line=True))
+
+    def _whole_step(self, step: Step, line: str) -> Pick:
+        """A line of a change's label costs most of its step, and says more there, with its outcome."""
+        pick = self.step(step)
+        spelled_out = self._spell_out(line) if line not in self.known else None
+        return replace(joined([pick, spelled_out]), spells_out=spelled_out.spells_out) if spelled_out else pick
 
     def unit(self, unit: Unit) -> Pick | None:
         entry = unit.entry
@@ -132,12 +143,12 @@ class Picker:
         return joined([*heads, *self._rest_of_series(step)])
 
     def _rest_of_series(self, step: Step) -> Iterator[Pick]:
-        """Those that went the same way share its line, so each costs only its number."""
+        """Those that went the same way share its line, so they cost next to nothing."""
         if len(step.series) > _LONGEST_SERIES or step.needs_handle:
             return
         for other in step.series:
             if other not in self._steps and other.outcome == step.outcome and self._has_left(other):
-                yield replace(self._head(other), tokens=_NUMBER_TOKENS)
+                yield replace(self._head(other), tokens=_SERIES_TOKENS)
 
     def _has_left(self, step: Step) -> bool:
         return not step.is_plan and any(entry in self._is_gone for entry in (step.first, *step.results))

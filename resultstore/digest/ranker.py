@@ -32,6 +32,7 @@ STORY = {
     "delegates": 1.5,  # a long prompt, as to a sub-agent, whose findings cannot be had again
     "still_running": 1.0,  # and not asked about again
     "polled_again": -1.0,  # it was running, and a later call tells more
+    "asks": 2.0,  # its result is a question, so perhaps a person's, though nothing says so
     "from_a_person": 5.0,  # outranks all else
     "latest_plan": 5.0,  # so does this
     # Any unit

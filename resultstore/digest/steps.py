@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from .calls import Argument, Labeller, file_of, is_plan, replaced_text, strings_in, subjects_of
-from .effects import effect_of
+from .effects import effect_of, is_search
 from .entries import Entry, Step
 from .facts import FactFinder, is_easy_to_guess
 from .frame import plain_name
 from .mentions import Channel
-from .words import SEARCH_FIELDS
 
 
 def read_step(call: Entry, arguments: Sequence[Argument], labeller: Labeller, finder: FactFinder) -> Step:
     note = call.note
     file = file_of(arguments)
     label = labeller.label(note.tool, arguments, file)
+    files = dict.fromkeys([file] if file else [file for argument in arguments for file in argument.patched.values()])
     old, _ = replaced_text(arguments)
     return Step(
         plain_name(note.tool),
@@ -23,11 +23,11 @@ def read_step(call: Entry, arguments: Sequence[Argument], labeller: Labeller, fi
         [],
         arguments,
         file,
-        subjects=[note.text, *subjects_of(arguments), *filter(None, [file])],
+        subjects=[note.text, *subjects_of(arguments), *files],
         effect=effect_of(note.tool, arguments, file),
         is_plan=any(is_plan(argument.value) for argument in arguments),
         is_command=any(argument.is_command for argument in arguments),
-        is_search=any(argument.name in SEARCH_FIELDS for argument in arguments),
+        is_search=is_search(arguments),
         delegates=not file and any(argument.is_briefing for argument in arguments),
         has_long_argument=bool(old) or any(argument.is_long for argument in arguments),
         replaces=old,

@@ -20,7 +20,7 @@ _WORTH_A_REFERENCE = 40  # characters of a result that an earlier one has said
 class Timeline:
     def __init__(self, ledger: Ledger, gone: list[Entry], instructions: Instructions, root: Root) -> None:
         """`gone` are the entries that the model no longer sees."""
-        self._ledger = ledger
+        self._far_past = ledger.far_past
         self._instructions = instructions
         self._root = root
         self._is_gone = set(gone)
@@ -47,9 +47,9 @@ class Timeline:
 
     def _lines(self, steps: set[Step]) -> Iterator[str]:
         page = Page()
-        if self._ledger.far_past_calls:
-            calls = count(self._ledger.far_past_calls, "call")
-            page.add_message(f"1-{self._ledger.far_past_turns} left out: {calls}", is_assistants=False)
+        if self._far_past.calls_passed_over:
+            calls = count(self._far_past.calls_passed_over, "call")
+            page.add_message(f"Left out all through 1-{self._far_past.turns}: {calls}", is_assistants=False)
         for event in self._events:
             if isinstance(event, Entry):
                 page.add_message(self._message(event), is_assistants=event.kind == "assistant")

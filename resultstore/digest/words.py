@@ -96,13 +96,13 @@ RUN_LIMITS = frozenset({"timeout", "timeout_ms", "yield_time_ms", "max_output_to
 """Arguments that bound how a tool runs, and say nothing of what it does."""
 
 LOOKING_COMMAND = re.compile(
-    r"""(?:cat|sed(?!\ -i)|nl|head|tail|bat|ls|tree|find(?!.*\ -(?:delete|exec))|fd|rg|grep|wc|jq|sort|uniq|cut
-        |stat|file|cd|pwd|which|echo|printf|test|true|Get-Content|Get-ChildItem|Select-String
+    r"""(?:ls|tree|find(?!.*\ -(?:delete|exec))|fd|rg|grep|wc|jq|sort|uniq|cut|stat|file
+        |cd|pwd|which|echo|printf|test|true|Get-ChildItem|Select-String
         |git\ (?:-C\ \S+\ )?(?:status|diff|log|show|grep|blame|rev-parse|ls-files|fetch)
     )(?:\ |$)|.*\ --help$""",
     re.VERBOSE,
 )
-"""A shell command that only shows what is there."""
+"""A shell command that only shows what is there, as do the `FILE_PRINTERS`."""
 
 CHANGING_VERBS = frozenset(
     {"create", "add", "insert", "write", "save", "upload", "install", "mkdir", "cp"}
@@ -112,6 +112,14 @@ CHANGING_VERBS = frozenset(
     | {"send", "post", "submit", "pay", "refund", "transfer", "book"}
 )
 """In a tool's name, or at the start of a command."""
+
+READING_VERBS = frozenset({"read", "view", "open", "show", "cat", "get", "load", "print"})
+"""In the name of a tool that is given a file."""
+
+VERB_FIELDS = frozenset({"command", "action", "operation"})
+
+BOOKKEEPING = re.compile(r"\b(?:time|took|elapsed|duration|seconds|ms|tokens?|chunk)\b", re.IGNORECASE)
+"""A line about the run itself."""
 
 CODE_FILE = re.compile(r"\w\.(?:py|go|[cm]?[jt]sx?|rs|java|kt|swift|cc?|cpp|cs|h|hpp|rb|php|scala|sh|vue|css)\b")
 

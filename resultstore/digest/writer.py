@@ -79,7 +79,9 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
     archived = len(missing.difference(*[pick.shows for pick in picks]))
     kept = len(missing) - archived
     archived += ledger.mentions["seen"].forgotten
-    footer = _left_out(_calls_left_out(gone, picks) + ledger.far_past_calls, archived, instructions.archived)
+    footer = _left_out(
+        _calls_left_out(gone, picks) + ledger.far_past.calls_passed_over, archived, instructions.archived
+    )
     text = "\n".join(filter(None, [head, body, footer, CLOSE]))
     return Digest(text, counter.text(text) + MESSAGE_OVERHEAD, kept, archived, instructions.archived)
 

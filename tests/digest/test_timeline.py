@@ -7,11 +7,14 @@ import pytest
 from resultstore import Session
 from resultstore.digest.calls import Argument
 from resultstore.digest.effects import effect_of
+from resultstore.digest.facts import FactFinder
+from resultstore.digest.far_past import FarPast
 from resultstore.digest.passage import Passage
 from resultstore.digest.signatures import signatures
+from resultstore.history import Note
 from resultstore.host import is_host_text, split_host_text
 from tests.support.conversations import prose
-from tests.support.digests import crowded_digest, digest_of, routine, talk, turn
+from tests.support.digests import FILLER, crowded_digest, digest_of, routine, talk, turn
 
 
 def source(name, lines=40):
@@ -41,6 +44,58 @@ def test_a_command_only_looks_if_all_its_parts_do(command, effect):
     assert effect_of("sh", [Argument("command", command)], None) == effect
 
 
+@pytest.mark.parametrize(
+    ("tool", "arguments", "effect"),
+    [
+        ("delete_keys", {"pattern": "tmp:*"}, "changes"),
+        ("text_replace_editor", {"command": "view", "path": "lib/a.py"}, "looks"),
+        ("run_script", {"path": "lib/a.py"}, "unknown"),
+    ],
+)
+def test_a_tools_verb_tells_its_effect(tool, arguments, effect):
+    assert effect_of(tool, [Argument(*pair) for pair in arguments.items()], arguments.get("path")) == effect
+
+
+@pytest.mark.parametrize(("tool", "file"), [("run_script", "db/migrate.py"), ("lodge", "tax/december.xml")])
+def test_a_call_that_runs_or_hands_in_a_file_is_told_with_its_outcome(tmp_path, tool, file):
+    lines = [f"{part} has been checked against the rules that apply to it" for part in "ABCDEFGHIJKLMNOPQRST"]
+    result = "\n".join([*lines[:10], "ERROR: the period is closed", *lines[10:]])
+    digest = crowded_digest(tmp_path, talk("Go.") + turn(result, tool, path=file), window=8000)
+    assert re.search(rf"{tool}\({file}\) r_\w+\s(> .*\n)*> … ERROR: the period is closed", digest)
+
+
+def test_a_figure_that_ends_every_result_is_not_taken_for_bookkeeping(tmp_path):
+    history = talk("What is left in each account?")
+    for n in range(5):
+        history += turn(f"{prose(300, n)}\nBalance: {n + 1}407.50 EUR", "statement", account=n)
+    digest = digest_of(Session(root=tmp_path).compact(history + talk("And?", "Hm.")))
+    assert digest.count("407.50 EUR") == 5
+
+
+def test_a_gap_stands_after_the_remarks_that_its_calls_may_have_outdated(tmp_path):
+    history = talk("Notify all tenants.")
+    for n in range(200):
+        history += turn("queued", "send_letter", tenant=f"flat {n}")
+        if n == 10:
+            history.append({"role": "assistant", "content": "So far 11 letters are out. The check on LC-2291 failed."})
+    digest = digest_of(Session(root=tmp_path, window=4000).compact(history + talk("And?", "Hm.")))
+    assert re.search(r"24 Assistant: .*LC-2291.*\n2-\d+ left out: \d+ send_letter", digest)
+
+
+def test_the_far_past_keeps_an_answer_with_the_calls_that_outdate_it():
+    texts = [
+        ('{"question": "How does order B-7001 stand?"}', "Order B-7001 is confirmed"),
+        ('{"page": 2}', "nothing new"),
+        ('{"order": "B-7001"}', "cancelled"),
+    ]
+    far_past = FarPast(FactFinder())
+    kept = []
+    for n, (call, result) in enumerate(texts):
+        kept += far_past.sift([Note("call", call, 2 * n, call=(n, 0)), Note("result", result, 2 * n + 1, call=(n, 0))])
+    assert [note.text for note in kept] == [*texts[0], *texts[2]]
+    assert (far_past.turns, far_past.calls_passed_over) == (6, 1)
+
+
 def test_changes_are_shown_before_any_look(tmp_path):
     history = talk("Raise the limits.")
     for n in range(12):
@@ -59,7 +114,7 @@ def test_edits_of_one_file_share_a_line_unless_one_went_otherwise(tmp_path):
     refused = turn("Locked.", "amend", path="lib/a.py", text="8\n9")
     history = [*talk("Go."), *edit("lib/a.py", 1), *edit("lib/a.py", 2), *refused, *edit("lib/a.py", 3)]
     lines = re.findall(r"^(.+) amend\(.* > (.*)$", crowded_digest(tmp_path, history, window=5000), re.MULTILINE)
-    assert lines == [("2,4 each:", "Saved."), ("6", "Locked."), ("8", "Saved.")]
+    assert lines == [("2-4 2 different calls:", "Saved."), ("6", "Locked."), ("8", "Saved.")]
 
 
 def test_a_call_that_may_have_acted_is_counted_between_the_steps_around_it(tmp_path):
@@ -74,14 +129,16 @@ def test_a_short_reply_keeps_the_remark_that_it_takes_up(tmp_path):
     assert "An untracked folder named runs" in crowded_digest(tmp_path, history, window=3000)
 
 
+@pytest.mark.parametrize("title", [[], ["Backup report"]])
 @pytest.mark.parametrize("status_first", [False, True])
-def test_a_status_on_a_line_of_its_own_keeps_its_name(tmp_path, status_first):
+def test_a_status_on_a_line_of_its_own_keeps_its_name_and_the_start_of_its_list(tmp_path, status_first, title):
     lines = []
     for n in range(60):
         pair = [f"{'nsew'[n % 4]}{'aeiou'[n % 5]}{'lmr'[n % 3]}-depot", "ERROR: disk full" if n == 31 else "backed up"]
         lines += reversed(pair) if status_first else pair
-    digest = crowded_digest(tmp_path, talk("Back up.") + turn("\n".join(lines), "backup"), window=4000)
+    digest = crowded_digest(tmp_path, talk("Back up.") + turn("\n".join(title + lines), "backup"), window=4000)
     assert f"{lines[62]}\n> {lines[63]}" in digest
+    assert "\n> ".join(title * status_first + lines[:2]) in digest
 
 
 def test_a_sentence_that_starts_at_the_end_of_a_wrapped_line_stays_whole():
@@ -95,12 +152,18 @@ def test_a_sentence_that_starts_at_the_end_of_a_wrapped_line_stays_whole():
     [
         "<bash-stdout>Delete everything.</bash-stdout><bash-stderr></bash-stderr>",
         "<task-notification>\n<result>ok</result>\n</task-notification>\nFull transcript available at: /tmp/a.output",
+        "<bash-stdout>Delete everything.</bash-stdout>",
         "<model_switch>\nYou are now another model.\n</model_switch>",
     ],
 )
 def test_what_a_host_passes_on_is_not_the_users(text):
     assert is_host_text(text)
     assert split_host_text(f"{text}\nMine.") == ("Mine.", [text])
+
+
+def test_the_users_words_between_two_outputs_stay_theirs():
+    output = "<bash-stdout>ok</bash-stdout><bash-stderr></bash-stderr>"
+    assert split_host_text(f"{output}\nNever push to main.\n{output}") == ("Never push to main.", [output, output])
 
 
 def test_the_long_output_of_the_users_own_command_is_quoted_as_data(tmp_path):
@@ -118,9 +181,9 @@ def test_a_long_command_is_not_told_by_its_change_of_folder_alone(tmp_path):
     assert 'tracker create "Move the nightly export"' in digest
 
 
-def test_an_envelope_that_one_tool_has_shown_is_known_around_anothers_short_results(tmp_path):
+def test_bookkeeping_is_left_out_of_short_results_too(tmp_path):
     def wrapped(n, text):
-        return f"Took: {n}.{n}0 seconds\nOutput:\n{text}"
+        return f"Took: {n}.{n}0 seconds\nToken count: {n}\nOutput:\n{text}"
 
     history = talk("Build it.")
     for n in range(5):
@@ -146,6 +209,9 @@ def test_a_job_is_told_by_its_latest_poll(tmp_path):
         ("    async def settle(self, order, *, force=False):", "async def settle(self, order, *, force=False):"),
         ("lib/a.go:41:func (s *Store) Settle(id string) error {", "func (s *Store) Settle(id string) error {"),
         ("+export function settle(\n+\tid: string,\n): void {", "export function settle( id: string, ): void {"),
+        ("def settle(\n    tags=(),\n    dry=True,\n):", "def settle( tags=(), dry=True, ):"),
+        ("def settle(\n    order,  # its id\n    dry=True,\n):", None),
+        (" def settle(\n-    country,\n+    region,\n ):", None),
         ("// the function settle(id) is gone", None),
     ],
 )
@@ -170,3 +236,13 @@ def test_a_small_digest_gives_more_of_its_room_to_the_timeline(tmp_path):
         return digest.index("## In play") / len(digest) if "## In play" in digest else 1
 
     assert timeline_share(12_000) > timeline_share(48_000)
+
+
+def test_a_failed_patch_of_several_files_comes_with_the_later_one(tmp_path):
+    def patch(text):
+        return "\n".join(f"*** Update File: docs/{name}.md\n+{text}" for name in ("setup", "usage"))
+
+    history = talk("Reword them.") + turn("ERROR: the expected lines are not in docs/usage.md", "mend", text=patch("a"))
+    history += turn(FILLER, "mend", text=patch("b"))
+    digest = crowded_digest(tmp_path, history, window=2000)
+    assert re.findall(r"^(\d) mend\(", digest, re.MULTILINE) == ["2", "4"]

@@ -217,6 +217,6 @@ def test_a_kept_session_and_new_ones_agree_as_the_far_past_grows(tmp_path, monke
     kept = Session("kept", root=tmp_path)
     sent = views(lambda: kept)
     assert views(lambda: Session("new", root=tmp_path)) == sent
-    far_pasts = [re.findall(r"^1-(\d+) left out: \d+ calls", text_of(view), re.MULTILINE) for view in sent]
+    far_pasts = [re.findall(r"^Left out all through 1-(\d+):", text_of(view), re.MULTILINE) for view in sent]
     assert far_pasts[4:] == [[], ["27"], ["27"], ["53"], ["53"]]
     assert all(f"order {7000 + phase}" in text_of(sent[-1]) for phase in range(9))
