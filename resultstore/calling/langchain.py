@@ -28,7 +28,8 @@ class LangChainRequests:
 
         reflection = self._mirror.reflect(as_messages(list(request.messages)), TRANSLATION)
         tools = request.tools and [self._schema(tool) for tool in as_list(request.tools, "tools")]
-        request = replace(request, messages=reflection.history(), tools=tools, system=system_text(request.system))
+        system = system_text(request.system)
+        request = replace(request, messages=reflection.history(), tools=tools, system=system, is_mirrored=True)
         prepared = engine.prepare(request)
         # `record_usage` and `recover` know a request by the list that the caller was given.
         prepared.messages = self._mirror.restore(reflection, prepared.messages, TRANSLATION)

@@ -101,7 +101,7 @@ class Engine:
             asked = request.compact or _asked_earlier(pending, frame.last)
             frame = self._fit(view, frame, asked)
 
-            prepared = _prepared(view, frame)
+            prepared = _prepared(request, view, frame)
             if frame.asker:
                 prepared.plan = self.notes.plan(view, frame, partial(self._fitter.is_near_compaction, view, frame))
                 self.notes.remember(frame.asker, prepared)
@@ -237,8 +237,9 @@ class Engine:
         self._state.update(change)
 
 
-def _prepared(view: View, frame: Frame) -> Prepared:
-    prepared = Prepared(frame.messages(view), frame.model, frame.window, frame.footprint(view))
+def _prepared(request: Request, view: View, frame: Frame) -> Prepared:
+    messages = frame.messages(view, only_to_read=request.is_mirrored)
+    prepared = Prepared(messages, frame.model, frame.window, frame.footprint(view))
     if not frame.last.may_have_branched(view.transcript):
         prepared.replaces = frame.last.key
     return prepared

@@ -101,10 +101,11 @@ class Frame(msgspec.Struct, frozen=True):
 
     # What comes of the request
 
-    def messages(self, view: View) -> list[Any]:
+    def messages(self, view: View, *, only_to_read: bool) -> list[Any]:
         """What is sent."""
+        wires = view.wires() if only_to_read else view.copied_wires()
         reminder = [self.reminder.wire] if self.reminder else []
-        return [*plain(self.instructions), *view.wires(), *reminder]
+        return [*plain(self.instructions), *wires, *reminder]
 
     def lasting_length(self, view: View) -> int:
         """How many of the transcript's messages the next request is expected to repeat."""

@@ -39,7 +39,7 @@ class Occasion(NamedTuple):
         stubs = [text for slot in view.slots for text in slot.edits.values() if text]
         return cls(
             name=RecordName(length, view.transcript.chain(length), 0),
-            messages=frame.messages(view),
+            messages=frame.messages(view, only_to_read=True),
             originals=view.transcript.copy(),
             written_by_us=[view.record.digest if view.record else "", *stubs],
             prefix=frame.prefix.source,

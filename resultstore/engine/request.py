@@ -58,6 +58,8 @@ class Request(msgspec.Struct, frozen=True):
     """False if the model has no `read_result`. A result is then shortened only where the request would not fit."""
     continues_on_server: bool = False
     """The server holds the history, and `messages` are only what is new."""
+    is_mirrored: bool = False
+    """The view goes to a `Mirror`, which only reads it, so it needs no copies."""
     reword: Reword | None = None
     """Has the last word on each stub and digest, where the model knows our tools by other names."""
     cache_lifetime: int | None = None

@@ -133,11 +133,16 @@ class View:
         self._rendered = []
 
     def wires(self) -> list[Wire]:
-        """Copies that belong to one request, so the caller may change or keep them."""
+        """They serve every request, so they are only to be read."""
         new = [self._render(slot) for slot in self.slots[len(self._rendered) :]]
         self._rendered += new
         self._copies_quickly &= can_copy_quickly(new)
-        return quick_copy(self._rendered) if self._copies_quickly else plain(self._rendered)
+        return self._rendered
+
+    def copied_wires(self) -> list[Wire]:
+        """They belong to one request, so the caller may change or keep them."""
+        wires = self.wires()
+        return quick_copy(wires) if self._copies_quickly else plain(wires)
 
     def openings(self) -> tuple[int, ...]:
         """The fingerprints that the conversation's next history may start with: raw, or written back."""

@@ -6,7 +6,7 @@ from operator import is_
 from typing import Any, NamedTuple
 
 from ..history import Wire
-from .wire import as_json
+from .wire import as_json, plain
 
 _AT, _NTH = "_at", "_nth"
 """Which message or piece a dict stands for, and which wire of its message it is. They pass through `prepare`."""
@@ -79,6 +79,7 @@ class Mirror:
                 origins.append(at if kept == wires[at] else kept)
 
         def rewritten(kept: list[Wire]) -> Any:
+            kept = plain(kept)  # the framework's message may take its lists and dicts over
             at = kept[0].get(_AT)
             if at is None:
                 return translation.own_message(kept[0])

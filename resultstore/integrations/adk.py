@@ -180,6 +180,7 @@ class _ModelCall(Adapter):
             model=Model(request.model or ""),
             can_read_back=self._can_read_back,
             continues_on_server=bool(request.previous_interaction_id),
+            is_mirrored=True,
         )
 
     def payload(self, messages: list[Any] | None) -> list[types.Content]:

@@ -50,7 +50,9 @@ class ModelCall(Adapter):
         tools = list(map(self._schema, request.tools))
         system = request.system_message and request.system_message.text
         lifetime = requested_lifetime(request.model_settings)
-        return Request(self._reflection.history(), tools, system, model=self._model, cache_lifetime=lifetime)
+        return Request(
+            self._reflection.history(), tools, system, model=self._model, cache_lifetime=lifetime, is_mirrored=True
+        )
 
     def payload(self, messages: list[Any] | None) -> ModelRequest[Any]:
         return self._request.override(messages=self._mirror.restore(self._reflection, messages or [], TRANSLATION))

@@ -129,7 +129,9 @@ class _ModelCall(Adapter):
         system = "\n\n".join(part.content for part in parameters.instruction_parts or ())
         model = model_with_total(context.model.model_name, context.model.context_window)
         lifetime = claudes_cache_lifetime(self._settings()) if needs_markers(model.name) else None
-        return Request(self._reflection.history(), tools, system, model=model, cache_lifetime=lifetime)
+        return Request(
+            self._reflection.history(), tools, system, model=model, cache_lifetime=lifetime, is_mirrored=True
+        )
 
     def _settings(self) -> Wire:
         return {**(self.context.model.settings or {}), **(self.context.model_settings or {})}
