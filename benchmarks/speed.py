@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed [FOLDER] [--only PATTERN] [--all]
 
-FOLDER holds transcripts for the first two rows. Without one, a generated workload is used. Figures are elapsed time
+FOLDER holds transcripts for the first three rows. Without one, a generated workload is used. Figures are elapsed time
 and, but for the mean, medians. The S3 rows run when RESULTSTORE_TEST_S3 names a server, as for the tests.
 """
 

@@ -32,6 +32,8 @@ class Timed(NamedTuple):
     ours: float
     theirs: float
     is_compaction: bool
+    ours_alone: float
+    """With nothing else run between two requests, so that the processor's caches stay warm."""
 
 
 @cache
@@ -53,18 +55,25 @@ def _replay(history, window=128_000):
     with ResultStore(window) as ours, PydanticHarness(window) as theirs:
         for length, _ in requests:
             compactions = ours.compactions
-            for driver in ours, theirs:
-                driver.seconds = 0
-                driver.record_usage(sum(map(chat.tokens, driver.step(history[:length]))))
-            timed.append(Timed(ours.seconds, theirs.seconds, ours.compactions > compactions))
-    return timed
+            in_turns = _request(ours, history[:length]), _request(theirs, history[:length])
+            timed.append((*in_turns, ours.compactions > compactions))
+    with ResultStore(window) as ours:
+        alone = [_request(ours, history[:length]) for length, _ in requests]
+    return [Timed(*first, second) for first, second in zip(timed, alone, strict=True)]
 
 
-def median_request(folder, every_conversation):
+def _request(driver, history):
+    driver.seconds = 0
+    driver.record_usage(sum(map(chat.tokens, driver.step(history))))
+    return driver.seconds
+
+
+def median_request(folder, every_conversation, alone=False):
     timed, against = _requests(folder, every_conversation)
     ordinary = [request for request in timed if not request.is_compaction]
     theirs = median(request.theirs for request in ordinary)
-    return Measured(median(request.ours for request in ordinary), theirs, against, 0.5 * theirs)
+    ours = median(request.ours_alone if alone else request.ours for request in ordinary)
+    return Measured(ours, theirs, against, 0.5 * theirs)
 
 
 def mean_request(folder, every_conversation):
@@ -147,6 +156,7 @@ def event_loop():
 def rows(wanted, folder, every_conversation):
     for work, target, measure in (
         ("median ordinary request at 128,000", "0.5 times", lambda: median_request(folder, every_conversation)),
+        ("the same at 128,000, run alone", "0.5 times", lambda: median_request(folder, every_conversation, alone=True)),
         ("mean request at 128,000, with compactions", "1.5 times", lambda: mean_request(folder, every_conversation)),
         ("one small result more on 2,000 messages", "2 times, plus 0.1 ms", long_history),
         ("100 lines from the middle of a 10 MB log", "0.1 times", lambda: large_log("read", 0.1)),
