@@ -8,7 +8,7 @@ from typing import Self
 
 from ..errors import StorageError
 from .backend import File
-from .layout import FOLDERS, MARKER, RECORDS, RESULTS, SCRATCH, STATE, Missing, damaged
+from .layout import FOLDERS, INDEXES, MARKER, RECORDS, RESULTS, SCRATCH, STATE, Missing, damaged
 from .scratch import BINARY, CAN_LOCK, NO_LINK, Pin, Scratch, is_held, locked
 
 if sys.platform != "win32":
@@ -125,7 +125,7 @@ class Folder:
         with disk_errors(self._top):
             for _ in range(_ATTEMPTS):
                 with suppress(FileNotFoundError):  # another worker has just removed the empty folder
-                    _make_folder(self._top)
+                    _make_folder(self._top, durable=False)  # it is synced with the marker
                     return Scratch(self._top)
         raise StorageError(f"cannot create the folder {self._top}")
 
@@ -167,9 +167,12 @@ class Folder:
     def _publish(self, scratch: Scratch, key: str, replace: bool) -> bool:
         self._hold()
         folder = self._inside(key.partition("/")[0])
-        _make_folder(folder)
-        if key == MARKER:  # the first durable file: the folders may have been made for the state, unsynced
+        if key == MARKER:  # the first durable file: its syncs serve every folder made so far, and those of a result
+            for name in (RECORDS, RESULTS, INDEXES):
+                _make_folder(self.path(name), durable=False)
             _sync_parents(folder)
+        else:
+            _make_folder(folder)
         try:
             scratch.link(self.path(key), replace=replace)
         except FileExistsError:
