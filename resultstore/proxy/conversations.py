@@ -41,7 +41,13 @@ class Conversation(Session):
         gc.collect()  # its entries refer to each other, and the collector seldom comes to objects so old
 
     def tokens_cut(self, history: list[Any], view: list[Any]) -> int:
-        """An estimate. It stays the same until the next cut, so it is worked out again only after one."""
+        """An estimate, scaled to how the provider has counted this conversation."""
+        prepared = self._engine.recent.find(view)
+        scale = prepared.footprint.calibration.scale if prepared and prepared.footprint else 1
+        return round(scale * self._estimate_of_cut(history, view))
+
+    def _estimate_of_cut(self, history: list[Any], view: list[Any]) -> int:
+        """It stays the same until the next cut, so it is worked out again only after one."""
         shared = 0
         while shared < min(len(history), len(view)) and history[-1 - shared] == view[-1 - shared]:
             shared += 1

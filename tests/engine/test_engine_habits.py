@@ -178,14 +178,14 @@ def test_a_written_back_view_may_be_changed(start, root, change):
 
 
 def test_a_written_back_view_that_was_only_cleaned_still_leads_to_the_originals(start, events):
-    session, file = start(), prose(900)
-    originals = [f"read {n}\n{file}" for n in range(9)]
+    session, file = start(32_000), prose(900)
+    originals = [f"read {n}\n{file}" for n in range(36)]
     messages = session.prepare(history(0) + [m for n, text in enumerate(originals) for m in turn(n, text=text)])
     assert list(events.of("compacted")[0].data["stages"]) == ["lossless"] and DIGEST not in text_of(messages)
     assert session.prepare(messages) == messages
-    view = start(reserve_recent_tokens=0).prepare(messages + [m for n in range(9, 14) for m in turn(n, 1200)])
+    view = start(32_000, reserve_recent_tokens=0).prepare(messages + [m for n in range(36, 60) for m in turn(n, 1200)])
     cleared = [m["content"] for m in view if m["role"] == "tool" and "content cleared" in m["content"]]
-    assert [session.get(marker.split()[-1]) for marker in cleared[:9]] == originals
+    assert [session.get(marker.split()[-1]) for marker in cleared[:36]] == originals
 
 
 def test_markers_that_were_written_back_are_not_stored_as_a_result(start):
