@@ -121,7 +121,7 @@ def test_a_reserved_part_past_the_trigger_does_not_compact_on_every_turn(start, 
     for n in range(1, 41):
         messages += turn(n, 100)
         session.prepare(messages)
-    assert 1 <= len(events.of("compacted")) <= 5
+    assert 1 <= len(events.of("compacted")) <= 8  # one turn in five; a full digest takes half of the little room
 
 
 def test_a_newest_turn_past_the_trigger_is_left_alone(start, events):
