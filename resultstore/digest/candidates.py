@@ -79,7 +79,8 @@ class Candidates:
             step = entry.step
             if step and step.is_plan and step is not plans[step.tool]:
                 continue
-            shared = score({"log_age": log(entries[-1].request - entry.request + 2)})
+            is_noted = entry.note.position < self._noted
+            shared = score({"log_age": log(entries[-1].request - entry.request + 2), "before_notes": is_noted})
             if step and step not in steps:
                 steps.add(step)
                 is_polled = step.is_running and self._ledger.was_repeated(step)
@@ -97,7 +98,7 @@ class Candidates:
             shared += score(
                 {
                     "last_word": entry is last_word,
-                    "told_in_notes": entry.kind == "assistant" and entry.note.position < self._noted,
+                    "told_in_notes": is_noted and entry.kind == "assistant",
                     "superseded": step is not None and self._ledger.was_repeated(step),
                 }
             )
@@ -114,7 +115,7 @@ class Candidates:
         for term, share in self._terms_in_focus().items():
             if term in worth:
                 worth[term] *= exp(score({"term_in_focus": share}))
-        reuse = score(_room_features(self._room))
+        reuse = score(_room_features(self._room, has_notes=self._noted > 0))
         in_context = score({"in_context": 1}) - log(LEAST_CONTEXT)
         figures: deque[tuple[float, Figure]] = deque()  # each waits until the others have come down to its score
         for term in filterfalse(explained.__contains__, sorted(worth, key=worth.__getitem__, reverse=True)):
@@ -171,11 +172,13 @@ class Candidates:
                     yield -inf, Unit(entry, at)
 
 
-def _room_features(room: int) -> Features:
+def _room_features(room: int, *, has_notes: bool) -> Features:
+    """Notes tell the story, so what little room they leave need not."""
+    scantness = 1 if has_notes else min(max(room / _SCANT_ROOM, _LEAST_ROOM_RATIO), 1)
     return {
         "reuse": 1,
         "log_spare_room": log(max(room / _SPARE_ROOM, 1)),
-        "log_scant_room": log(min(max(room / _SCANT_ROOM, _LEAST_ROOM_RATIO), 1)),
+        "log_scant_room": log(scantness),
     }
 
 
