@@ -46,7 +46,10 @@ DIGEST_SHARE = 0.39
 STORY_TOKENS = 5800
 STORY_SHARE = 0.5
 """A long task cannot be told in much less, whatever the window. In a small one the digest grows towards this size,
-up to this share."""
+up to this share. So it does by the size of its notes, which would otherwise push out the exact strings."""
+
+ROOMY_DIGEST = 25_000
+"""Ten times the longest notes. It gives them their room from its least needed strings, and does not grow for them."""
 
 DIGEST_PER_FIXED_TOKEN = 1 / 8
 MOST_DIGEST_SHARE = 0.6
@@ -258,13 +261,16 @@ class Shares(NamedTuple):
     """Below this size, the newest turn aside, a compaction would free too little."""
 
     @classmethod
-    def of(cls, policy: Policy, limits: Limits, reserved: int, *, asked_for: bool) -> "Shares":
+    def of(cls, policy: Policy, limits: Limits, reserved: int, *, asked_for: bool, notes: int = 0) -> "Shares":
+        """`notes` is the size of those that are at hand for the digest."""
         # Reserved turns may fill the trigger. There is then half of it beyond them, as far as that is safe.
         beyond = min(limits.safe - reserved, limits.trigger) // 2
         room = max(limits.trigger - reserved, beyond, 0)
         beside_fixed = min(DIGEST_PER_FIXED_TOKEN * limits.fixed, MOST_DIGEST_SHARE * room)
-        for_a_story = min(STORY_TOKENS, STORY_SHARE * room)
-        digest = int(max(DIGEST_SHARE * room, for_a_story, beside_fixed))
+        usual = DIGEST_SHARE * room
+        with_notes = min(usual + min(notes, NOTES_TOKENS), ROOMY_DIGEST)
+        for_a_story = min(max(STORY_TOKENS, with_notes), STORY_SHARE * room)
+        digest = int(max(usual, for_a_story, beside_fixed))
         recent = policy.reserve_recent_tokens
         if recent is None:
             recent = 0 if asked_for else int(RECENT_SHARE * room)

@@ -25,7 +25,7 @@ _INTERRUPTED = 130  # as a shell reports SIGINT
 
 
 def probe(
-    base_url: Annotated[str, typer.Option(metavar="URL", help="An OpenAI-compatible server. Key: OPENAI_API_KEY.")],
+    base_url: Annotated[str, typer.Option(metavar="URL", help="A Chat Completions API. Key: RESULTSTORE_PROBE_KEY.")],
     model: Annotated[str, typer.Option(help="The model's name on that server.")],
     cases: Annotated[str | None, typer.Option(metavar="FILE", help="JSON Lines: context, question, answer.")] = None,
     sizes: Annotated[str, typer.Option(metavar="N,N", help="Request sizes in tokens.")] = "4000,8000,16000,32000,64000",

@@ -26,6 +26,7 @@ class Stages:
         self._media = _media_tokens(slots)
         self._reserved = _reserved_tokens(slots, turns, policy)
         self._newest = _newest_tokens(slots, turns)
+        self._notes = _notes_tokens(job)
         self._shares = self._shares_beside(self._reserved)
 
     def are_due(self) -> bool:
@@ -134,7 +135,7 @@ class Stages:
         return ceiling
 
     def _shares_beside(self, reserved: int) -> Shares:
-        return Shares.of(self._policy, self._limits, reserved, asked_for=self._job.asked_for)
+        return Shares.of(self._policy, self._limits, reserved, asked_for=self._job.asked_for, notes=self._notes)
 
     def _digest_beside(self, reserved: int) -> int:
         return max(self._shares_beside(reserved).digest, budget.SMALLEST_DIGEST)
@@ -146,6 +147,12 @@ def _make_room_for_digest(draft: Draft, offloader: Offloader, ceiling: int, dige
     if excess > 0:
         kept = max(draft.result_tokens - excess, int(budget.LEAST_DIGEST_SHARE * digest))
         draft.offload(offloader, kept, results_only=True)
+
+
+def _notes_tokens(job: Job) -> int:
+    earlier = job.parent.summaries if job.parent else []
+    texts = [job.notes.text] if job.notes else earlier
+    return sum(map(job.counter.text, texts))
 
 
 def _media_tokens(slots: Sequence[Slot]) -> int:

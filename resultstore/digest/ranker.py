@@ -19,7 +19,7 @@ STORY = {
     "log_repeats": -0.7,  # how often its wording has come before
     "in_focus": 3.0,  # it shares a word with the focus
     "superseded": -0.7,  # the same call was made again
-    "before_notes": -0.8,  # the model's notes tell of that time
+    "before_notes": -1.0,  # the model's notes tell of that time
     "told_in_notes": -1.2,  # and more so of what it said itself
     # A call with the gist of its result
     "step": 0.5,

@@ -15,6 +15,7 @@ import pytest
 from resultstore import InvalidInput
 from resultstore.report.probe.cases import Case, generate_cases, read_cases
 from resultstore.report.probe.cost import describe_cost
+from resultstore.report.probe.server import key_for
 from tests.support.llama import llama_url  # noqa: F401 (a fixture)
 from tests.support.logs import save
 
@@ -276,3 +277,12 @@ def test_a_real_server(llama_url):  # noqa: F811
     found = curve(f"{llama_url}/v1", "--kinds", "lookup", "--count", 1, "--sizes", "400,6000", "--max-output", 24)
     assert found["refused_size"] == 6000 and found["bare"]["hits"] == 1
     assert abs(found["sizes"][0]["reported_tokens"] - 400) < 25
+
+
+def test_a_key_for_openai_goes_to_no_other_company(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    assert key_for("https://api.openai.com/v1") == key_for("http://127.0.0.1:8080/v1") == "for-openai"
+    assert key_for("https://models.example/v1") is None
+    monkeypatch.setenv("RESULTSTORE_PROBE_KEY", "for-this-server")
+    assert key_for("https://models.example/v1") == "for-this-server"

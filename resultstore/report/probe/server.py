@@ -3,6 +3,7 @@
 import os
 import re
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 import openai
 
@@ -22,10 +23,17 @@ class Reply(NamedTuple):
     input_tokens: int | None
 
 
+def key_for(base_url: str) -> str | None:
+    """A key that happens to be in the environment for OpenAI must not reach another company's server."""
+    meant_for = urlsplit(os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com").hostname
+    may_have_it = urlsplit(base_url).hostname in (meant_for, "localhost", "127.0.0.1", "::1")
+    return os.environ.get("RESULTSTORE_PROBE_KEY") or (os.environ.get("OPENAI_API_KEY") if may_have_it else None)
+
+
 class Server:
     def __init__(self, base_url: str, model: str, max_output: int) -> None:
         # A local server takes any key, but the SDK insists on one.
-        self.client = openai.AsyncOpenAI(base_url=base_url, api_key=os.environ.get("OPENAI_API_KEY") or "none")
+        self.client = openai.AsyncOpenAI(base_url=base_url, api_key=key_for(base_url) or "none")
         self._options: dict[str, Any] = {"model": model, "max_tokens": max_output, "temperature": 0}
 
     async def ask(self, prompt: str) -> Reply:
