@@ -276,7 +276,9 @@ class Shares(NamedTuple):
             recent = 0 if asked_for else int(RECENT_SHARE * room)
         if limits.results is not None:
             recent = min(recent, int(RESULTS_AFTER_CLEANING * limits.results))
-        target = reserved + max(int(TARGET_SHARE * room), digest + recent)
+        # A digest that has grown must still leave room for cleared turns, or clearing would never be enough.
+        left = max(usual, for_a_story) + (TARGET_SHARE - DIGEST_SHARE) * room
+        target = reserved + max(int(left), digest + recent)
         return cls(digest, recent, target, target + int(LEAST_GAIN_SHARE * room))
 
 

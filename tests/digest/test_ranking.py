@@ -2,7 +2,8 @@
 
 import random
 
-from resultstore import Session
+from resultstore import Policy, Session
+from resultstore.budget import Limits, Shares
 from resultstore.digest import candidates
 from tests.support.digests import digest_of, talk, turn
 
@@ -37,3 +38,13 @@ def test_the_ranking_beats_chance(tmp_path, monkeypatch):
     monkeypatch.setattr(candidates, "worths", shuffled)
     assert ranked > 0.85
     assert recall(tmp_path / "chance") < 0.4
+
+
+def test_notes_come_on_top_of_a_digest_unless_it_is_roomy():
+    def digest(room, notes):
+        limits = Limits(room, room, room, room, None, 0)
+        return Shares.of(Policy(), limits, 0, asked_for=False, notes=notes).digest
+
+    assert digest(30_000, 2000) == digest(30_000, 0) + 2000
+    assert digest(10_000, 2000) == 5000
+    assert digest(100_000, 2000) == digest(100_000, 0)
