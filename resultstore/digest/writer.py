@@ -23,6 +23,7 @@ from .timeline import Timeline
 from .working_set import render_working_set
 
 _FOCUS_SHARE = 0.15
+_TELLING_NOTES = 200  # tokens; a paragraph or less cannot have told what happened
 _FOOTER_TOKENS = 60
 _SHORT_PAST_TOKENS = 3000
 _SHORT_PAST_SHARE = 0.6
@@ -72,7 +73,7 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
         least = counter.text(render(required))
     if brief.modest < room:
         room = min(room, max(brief.modest, least + _enough_for(gone, counter)))
-    candidates = Candidates(ledger, gone, brief.focus, brief.noted, room)
+    candidates = Candidates(ledger, gone, brief.focus, _told_by_notes(brief, counter), room)
     missing = candidates.facts.keys() - known
     body, picks = fill(selection, candidates, required, render, counter, least=least, room=room)
 
@@ -84,6 +85,11 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
     )
     text = "\n".join(filter(None, [head, body, footer, CLOSE]))
     return Digest(text, counter.text(text) + MESSAGE_OVERHEAD, kept, archived, instructions.archived)
+
+
+def _told_by_notes(brief: Brief, counter: Counter) -> int:
+    """How many messages the timeline may leave to the notes. Thin ones must cost nothing but their price."""
+    return brief.noted if counter.text("\n".join(brief.summaries)) >= _TELLING_NOTES else 0
 
 
 def _enough_for(gone: list[Entry], counter: Counter) -> int:

@@ -5,6 +5,11 @@ import random
 from resultstore import Policy, Session
 from resultstore.budget import Limits, Shares
 from resultstore.digest import candidates
+from resultstore.digest.ledger import Ledger
+from resultstore.digest.writer import Brief, write_digest
+from resultstore.history import Note
+from resultstore.tokens import Counter
+from tests.support.conversations import prose
 from tests.support.digests import digest_of, talk, turn
 
 
@@ -48,3 +53,23 @@ def test_notes_come_on_top_of_a_digest_unless_it_is_roomy():
     assert digest(30_000, 2000) == digest(30_000, 0) + 2000
     assert digest(10_000, 2000) == 5000
     assert digest(100_000, 2000) == digest(100_000, 0)
+
+
+def test_only_notes_that_tell_something_shorten_the_timeline():
+    ledger = Ledger(lambda note: note.text)
+    for n in range(60):
+        code = "\n".join(f"total_{n}_{line} = apply_rule_{n}_{line}(order, region)" for line in range(30))
+        ledger.add(
+            [
+                Note("assistant", f"Finding: {prose(20, n)}.", 2 * n),
+                Note("call", f'{{"path": "lib/m{n}.py"}}', 2 * n, "show", (n, 0)),
+                Note("result", code, 2 * n + 1, "show", (n, 0)),
+            ]
+        )
+
+    def findings(notes):
+        brief = Brief("name", "", None, notes, budget=4000, modest=4000, noted=120 * len(notes))
+        return write_digest(ledger, lambda note: False, brief, Counter()).text.count("Finding:")
+
+    assert findings(["All is well so far."]) >= findings([]) - 1
+    assert findings([prose(300)]) < findings([]) / 2
