@@ -235,7 +235,8 @@ class NoteTaker:
                 return True
             except StorageError as error:
                 failure = error
-        self._events.warn("store_failed", f"The model's notes cannot be stored: {failure}")
+        if threading.main_thread().is_alive():  # else the exiting program has just removed our scratch file
+            self._events.warn("store_failed", f"The model's notes cannot be stored: {failure}")
         return False
 
     # What the developer is told
