@@ -87,8 +87,8 @@ class Ledger:
 
         `add` must follow.
         """
-        self._read(self.far_past.sift(notes))
         self._keep([without_text(note) for note in notes])
+        self._read(self.far_past.sift(notes))
 
     def add(self, notes: Sequence[Note]) -> None:
         self._keep(notes)
@@ -171,13 +171,16 @@ class Ledger:
             step.series = self._series
 
     def _note_replaced_lines(self, step: Step) -> None:
-        old, new = replaced_text(step.arguments)
-        self.replaced_lines.update(reusable_lines(old.splitlines()))
+        self.replaced_lines.update(reusable_lines(step.replaces.splitlines()))
         if step.file and rewrites_file(step.arguments):
             for earlier in self.steps_on[step.file][-_EARLIER_VERSIONS - 1 : -1]:
                 for version in (earlier.first, *earlier.results):
                     self.replaced_lines.update(version.lines)
-        self.replaced_lines.difference_update(reusable_lines(new.splitlines()) if old else step.first.lines)
+        written = step.first.lines
+        if step.replaces:
+            _, new = replaced_text(step.arguments)
+            written = reusable_lines(new.splitlines())
+        self.replaced_lines.difference_update(written)
 
     def _count_uptake(self, call: Entry) -> None:
         seen, used, drafted = self.mentions["seen"].last, self.mentions["used"].last, self.mentions["drafted"].last
