@@ -1,6 +1,7 @@
 """The keyword arguments of an SDK's method, and its replies, as an exchange needs them."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -8,9 +9,18 @@ from ..engine import Model, Request
 from ..formats import Dialect
 from ..formats.asking import Call, Question, Reply
 from ..formats.caching import SHORTEST_LIFETIME
+from ..formats.extra_body import flattened, nested
 from ..history import Wire
 from .cache_control import CacheControl
 from .exchange import Adapter
+
+_TAKES_NO_TOOLS = re.compile(
+    r"does(?: not|n.t) support tool"  # Ollama, Bedrock
+    r"|no endpoints found that support tool use"  # OpenRouter
+    r"|tool choice requires --enable-auto-tool-choice"  # vLLM
+    r"|function calling is not enabled",  # Gemini's API, for Gemma
+    re.IGNORECASE,
+)
 
 
 class SdkCall(Adapter):
@@ -23,59 +33,82 @@ class SdkCall(Adapter):
         *,
         call_with: Callable[[Wire], Call] | None = None,
         cache_control: CacheControl | None = None,
+        models_without_tools: set[str] | None = None,
     ) -> None:
-        """`call_with` makes the call that sends a request of our own through the user's method."""
-        # A retry reads them again.
-        arguments = {name: list(value) if isinstance(value, Iterator) else value for name, value in arguments.items()}
-        if dialect.name == "anthropic" and arguments.get("tools"):
-            arguments["tools"] = [_definition(tool) for tool in arguments["tools"]]
-        with_usage = dialect.asking_for_usage(arguments) if streams else None
-        self._hides_usage = with_usage is not None
-        self._can_read_back = dialect.takes_tools(arguments)
-        self._arguments = with_usage or arguments
-        if self._can_read_back:
-            self._arguments = dialect.with_tools(self._arguments, own_tools)
+        """`call_with` makes the call that sends a request of our own through the user's method.
+
+        A model that refuses our tools is added to `models_without_tools`, which outlasts this call.
+        """
+        self._given = arguments
         self._dialect = dialect
-        self._usage: Wire = {}
-        self._reply = Reply(dialect)
+        self._own_tools = own_tools
         self._call_with = call_with
-        self._cache_control = cache_control if cache_control and cache_control.is_wanted(arguments) else None
-        self._marked_top = False
+        self._models_without_tools = set() if models_without_tools is None else models_without_tools
         self.calls_users_function = call_with is not None
         self.streams = streams
 
+        theirs = _rereadable(flattened(arguments), dialect)
+        with_usage = dialect.asking_for_usage(theirs) if streams else None
+        self._hides_usage = with_usage is not None
+        self._theirs = with_usage or theirs
+        self._model = dialect.model(theirs)
+        self._cache_control = cache_control if cache_control and cache_control.is_wanted(theirs) else None
+        self._marked_top = False
+        self._start_attempt()
+
     def request(self) -> Request | None:
-        self._usage = {}
-        self._reply = Reply(self._dialect)
+        self._start_attempt()
         dialect, arguments = self._dialect, self._arguments
         history = dialect.history(arguments)
         if history is None:  # a stored prompt needs no input; else the SDK will say what is missing
             return None
-        model = dialect.model(arguments)
+        model = None
+        if isinstance(self._model, str):
+            model = Model(self._model, max_output=dialect.max_output(arguments))
         return Request(
             history,
             [_countable(tool) for tool in dialect.tools(arguments)],
             dialect.system(arguments),
-            model=Model(model, max_output=dialect.max_output(arguments)) if isinstance(model, str) else None,
+            model=model,
             can_read_back=self._can_read_back,
             continues_on_server=dialect.continues_on_server(arguments),
             cache_lifetime=SHORTEST_LIFETIME if self._cache_control else dialect.cache_lifetime(arguments),
         )
 
+    def _start_attempt(self) -> None:
+        self._usage: Wire = {}
+        self._reply = Reply(self._dialect)
+        has_refused_tools = str(self._model) in self._models_without_tools
+        self._can_read_back = self._dialect.takes_tools(self._theirs) and not has_refused_tools
+        self._arguments = self._theirs
+        if self._can_read_back:
+            self._arguments = self._dialect.with_tools(self._theirs, self._own_tools)
+
     def payload(self, messages: list[Any] | None) -> Wire:
-        if messages is None:
-            return self._arguments
-        payload = self._dialect.with_history(self._arguments, messages)
-        if self._cache_control is None:
-            return payload
-        self._marked_top = not self._cache_control.marks_blocks
-        return self._cache_control.added(payload)
+        payload = self._arguments
+        if messages is not None:
+            payload = self._dialect.with_history(payload, messages)
+        if messages is not None and self._cache_control:
+            self._marked_top = not self._cache_control.marks_blocks
+            payload = self._cache_control.added(payload)
+        return nested(payload, like=self._given)
 
     def takes_back(self, error: object) -> bool:
+        return self._takes_back_marker(str(error)) or self._takes_back_tools(str(error))
+
+    def _takes_back_marker(self, error: str) -> bool:
         """A gateway to Bedrock, or a function with fixed keywords, refuses a marker at the top. Blocks take one."""
-        if not (self._cache_control and self._marked_top and "cache_control" in str(error)):
+        if not (self._cache_control and self._marked_top and "cache_control" in error):
             return False
         self._cache_control.marks_blocks = True
+        return True
+
+    def _takes_back_tools(self, error: str) -> bool:
+        """A program that declares no tools may well use a model that takes none."""
+        are_all_ours = self._can_read_back and self._own_tools and not self._dialect.tools(self._theirs)
+        if not (are_all_ours and _TAKES_NO_TOOLS.search(error)):
+            return False
+        self._models_without_tools.add(str(self._model))
         return True
 
     def forgo_cache(self) -> bool:
@@ -107,6 +140,14 @@ class SdkCall(Adapter):
 
     def is_hidden(self, event: Any) -> bool:
         return self._hides_usage and self._dialect.is_only_usage(event)
+
+
+def _rereadable(arguments: Wire, dialect: Dialect) -> Wire:
+    """With lists for iterators, since a retry reads them again, and with dicts for Anthropic's tools."""
+    arguments = {name: list(value) if isinstance(value, Iterator) else value for name, value in arguments.items()}
+    if dialect.name == "anthropic" and arguments.get("tools"):
+        arguments["tools"] = [_definition(tool) for tool in arguments["tools"]]
+    return arguments
 
 
 def _definition(tool: Any) -> Any:

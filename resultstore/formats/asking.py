@@ -174,3 +174,8 @@ def changed(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Wire:
     """A change to None takes the setting out."""
     kept = {name: value for name, value in settings.items() if name not in changes}
     return kept | {name: value for name, value in changes.items() if value is not None}
+
+
+def without_idempotency_key(headers: Mapping[str, Any]) -> Wire:
+    """With the same key, a server may answer one request with the other's reply."""
+    return {name: value for name, value in headers.items() if "idempotency" not in name.lower()}

@@ -13,7 +13,7 @@ _GPT_DEFAULT = _TTL_SECONDS["30m"]
 _GPT_IN_MEMORY = _TTL_SECONDS["1h"]  # some minutes as a rule, and at most this
 _GPT_WITH_TTL = re.compile(r"\bgpt-(?:5\.[6-9]|[6-9])")
 _MARKER_FIELDS = ("cache_control", "cachePoint")
-_WORTH_A_LOOK = {*_MARKER_FIELDS, "content", "source", "system", "tools", "messages", "extra_body"}
+_WORTH_A_LOOK = {*_MARKER_FIELDS, "content", "source", "system", "tools", "messages"}
 
 
 class CacheUse(NamedTuple):

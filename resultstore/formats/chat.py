@@ -9,8 +9,8 @@ from .asking import Question, Said, listed, output_limit, require_plain_answer, 
 from .blocks import ROLES, note_markers, read_content, read_result, read_speech
 from .calls import ToolCall, call_part, parse_arguments
 from .dialect import Dialect
-from .media import thinking_part
-from .wire import as_dict, count, field, plain
+from .media import image_part, thinking_part
+from .wire import as_dict, count, field, in_base64, plain
 
 _RESULT_ROLES = ("tool", "function")
 # A message with no `content` may hold these. Anything else would be text that goes uncounted.
@@ -49,7 +49,8 @@ class Chat(Dialect):
     call_kinds = ("function", "custom")
     overflow_wordings = (
         r"context[_ ]length[_ ]exceeded",  # OpenAI, and servers that imitate it
-        r"max(?:imum)? context length",  # OpenAI, vLLM, OpenRouter, Ollama
+        r"max(?:imum)? context length",  # OpenAI, vLLM, OpenRouter, Mistral, Ollama
+        r"input length exceeds the context length",  # Ollama
         r"exceed_context_size|exceeds the available context size",  # llama.cpp
         r"context(?:window)?(?:exceeded|overflow)(?:error|exception)",  # LiteLLM and frameworks
         r"maximum prompt length is",  # xAI
@@ -72,6 +73,8 @@ class Chat(Dialect):
         message = _read_result(wire) if wire["role"] in _RESULT_ROLES else read_speech(wire)
         if wire["role"] == "assistant":
             message.parts += _beside_content(wire)
+        if "thinking" in wire or "images" in wire:
+            message.parts += _ollamas_fields(wire)
         if "content" not in wire and not any(part.text or part.kind != "result" for part in message.parts):
             _require_known_fields(wire)
         return note_markers(message)
@@ -105,6 +108,13 @@ class Chat(Dialect):
 
     def system(self, request: Wire) -> None:
         return None
+
+    def tools(self, request: Wire) -> list[Any]:
+        return [*super().tools(request), *(request.get("functions") or ())]
+
+    def takes_tools(self, request: Wire) -> bool:
+        """OpenAI refuses them beside the older `functions`."""
+        return not request.get("functions")
 
     def asking_for_usage(self, request: Wire) -> Wire | None:
         options = request.get("stream_options", {})
@@ -203,6 +213,19 @@ def _reasoning_details(details: list[Any], repeated: bool) -> Iterator[Part]:
         part.bound = str(format).startswith("anthropic") or (not format and bool(field(detail, "signature")))
         part.in_fingerprint = False
         yield part
+
+
+def _ollamas_fields(wire: Wire) -> list[Part]:
+    """Its own API has a message's thinking, and its images in base64, beside the content."""
+    parts = []
+    if isinstance(wire.get("thinking"), str):
+        parts.append(Part("reasoning", wire["thinking"]))
+    for image in in_base64(listed(wire.get("images"))):
+        if isinstance(image, str):
+            parts.append(image_part({"type": "image", "source": {"data": image}}, (), image, "openai"))
+    for part in parts:
+        part.in_fingerprint = False
+    return parts
 
 
 def _require_known_fields(wire: Wire) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from ..history import Edits, Location, Message, Wire
-from .asking import Question, Said, changed
+from .asking import Question, Said, changed, without_idempotency_key
 from .blocks import text_block
 from .caching import requested_lifetime
 from .calls import ToolCall
+from .extra_body import flattened, nested
 from .wire import as_dict, count, field, plain
 
 _REMOVED: Any = object()
@@ -140,7 +141,7 @@ class Dialect(ABC):
 
     def cache_lifetime(self, request: Wire) -> int | None:
         """The seconds that it asks the cache to last, outside its messages."""
-        return requested_lifetime(_settings(request))
+        return requested_lifetime(request)
 
     # Questions of our own
 
@@ -149,21 +150,16 @@ class Dialect(ABC):
 
         Raises `CannotAsk` if there is no such request.
         """
-        settings = _settings(request)
-        changes = self.changes_for(settings, question)
-        history = list(self.history(request))
-        if self.needs_reply_before_question(settings):
+        flat = flattened(request)
+        asked = changed(flat, self.changes_for(flat, question))
+        if flat.get("extra_headers"):
+            asked["extra_headers"] = without_idempotency_key(flat["extra_headers"])
+
+        history = list(self.history(flat))
+        if self.needs_reply_before_question(flat):
             history.append(self.text_message("assistant", _BEFORE_A_QUESTION))
         history.append(self.text_message("user", question.text))
-
-        extra = request.get("extra_body") or {}
-        asked = changed(request, {name: value for name, value in changes.items() if name not in extra})
-        if extra:
-            asked["extra_body"] = changed(extra, {name: value for name, value in changes.items() if name in extra})
-        if request.get("extra_headers"):  # with the same key, a server may answer one request with the other's reply
-            headers = request["extra_headers"].items()
-            asked["extra_headers"] = {name: value for name, value in headers if "idempotency" not in name.lower()}
-        return self.with_history(asked, history)
+        return nested(self.with_history(asked, history), like=request)
 
     @abstractmethod
     def changes_for(self, request: Wire, question: Question) -> Wire:
@@ -207,12 +203,6 @@ class Dialect(ABC):
     def is_only_usage(self, event: object) -> bool:
         """Whether it is what `asking_for_usage` adds to a stream."""
         return False
-
-
-def _settings(request: Wire) -> Wire:
-    """The SDKs lay `extra_body` over their other keywords."""
-    extra = request.get("extra_body")
-    return {**request, **extra} if isinstance(extra, Mapping) else request
 
 
 def _find(wire: Any, location: Location) -> tuple[Any, str | int]:

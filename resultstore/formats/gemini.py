@@ -45,6 +45,8 @@ class Gemini(Dialect):
 
     def claims(self, wire: Wire) -> bool:
         parts = wire.get("parts")
+        if parts is None:  # so is a reply that was cut short while the model thought
+            return wire.get("role") == "model" and wire.keys() <= {"role", "parts"}
         if not isinstance(parts, list) or wire.get("content") is not None or wire.get("role") not in _ROLES:
             return False
         # Pydantic AI's messages and Vercel's have parts too, but tag each with its kind.
@@ -53,7 +55,7 @@ class Gemini(Dialect):
     def read(self, wire: Wire) -> Message:
         role, speaker = _ROLES[wire.get("role")]
         parts = []
-        for index, piece in enumerate(wire["parts"]):
+        for index, piece in enumerate(wire.get("parts") or ()):
             parts += _read_part(piece, ("parts", index), speaker)
         if any(part.kind == "result" for part in parts):
             role = "tool"

@@ -39,11 +39,13 @@ _LIMIT = _figure(
     r"must be <= #",
     r"only supports up to #",
     r"model token limit: #",
+    r"too large for model with #",
 )
 _SIZE = _figure(
     r"(?:resulted in|too long:|context limit:|request has|request contains|token count of|token count is|given:) #",
     r"(?:token count|request|input|prompt tokens) \(#",
     r"prompt \(length #",
+    r"prompt contains #",
     r"n_prompt_tokens\W{1,4}#",
 )
 _OUTPUT = _figure(

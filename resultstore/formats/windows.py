@@ -18,6 +18,8 @@ _CORRECTIONS = (
 @functools.lru_cache(maxsize=256)
 def window_of(model: str) -> int | None:
     """None for an unknown model. The first call takes most of a second."""
+    if model.startswith("ft:"):  # OpenAI's fine-tuned ones, as in ft:gpt-4o:acme::id
+        return window_of(model.split(":")[1])
     for pattern, total in _CORRECTIONS:
         if pattern.search(model):
             return _less_output(total)

@@ -11,7 +11,7 @@ from typing import Any
 from ..calling import CannotAsk, Question
 from ..formats import dialect_named
 from ..formats.anthropic import drops_old_thinking
-from ..formats.asking import changed, output_limit, require_cached_turn, require_plain_answer
+from ..formats.asking import changed, output_limit, require_cached_turn, require_plain_answer, without_idempotency_key
 from ..formats.caching import marked_lifetime
 from ..formats.responses import drops_old_reasoning
 from ..formats.wire import field
@@ -80,8 +80,8 @@ def changes_for(question: Question, model: str, settings: Mapping[str, Any]) -> 
                 changes[name] = None
             elif name in ("store", "openai_store") and value is True:
                 changes[name] = False
-            elif name == "extra_headers":  # with the same key, a server may answer with the other request's reply
-                changes[name] = {header: text for header, text in value.items() if "idempotency" not in header.lower()}
+            elif name == "extra_headers":
+                changes[name] = without_idempotency_key(value)
             elif _is_nested(name, value):
                 changes[name] = changed(value, changes_in(value))
         return changes

@@ -28,6 +28,12 @@ REFUSALS = [
     ("request (6010 tokens) exceeds the available context size (4096 tokens), try increasing it", 4096, 6010),
     ("{'type': 'exceed_context_size_error', 'n_prompt_tokens': 6010, 'n_ctx': 4096}", 4096, 6010),
     ("prompt too long; exceeded max context length by 40 tokens", None, None),
+    ("the input length exceeds the context length", None, None),
+    (
+        "Prompt contains 9000 tokens and 0 draft tokens, too large for model with 8192 maximum context length",
+        8192,
+        9000,
+    ),
     ("litellm.ContextWindowExceededError: something upstream", None, None),
 ]
 

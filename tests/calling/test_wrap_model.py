@@ -276,3 +276,56 @@ def test_two_conversations_share_a_client_and_nothing_else():
 def test_the_example_runs(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "plain_sdk.py"), run_name="__main__")
     assert re.findall(r"(\w+)-04711: lost", capsys.readouterr().out) == ["ann", "bob"]
+
+
+def test_the_older_functions_get_no_tools_beside_them():
+    provider = Provider()
+    _, create = wrapped("chat", provider)
+    functions = [{"name": "read", "description": report(0)}]
+    create(**request("chat", conversation("chat", 1), functions=functions))
+    assert "tools" not in provider.bodies[0]
+    assert provider.bodies[0]["functions"] == functions
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "registry.ollama.ai/library/gemma3:latest does not support tools",
+        "This model doesn't support tool use.",
+        '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set',
+    ],
+)
+@pytest.mark.parametrize("name", ["create", "parse"])
+def test_a_model_that_takes_no_tools_is_sent_none_of_ours(refusal, name):
+    provider = Provider(script=[error(400, refusal)])
+    _, create = wrapped("chat", provider, name=name)
+    for _ in range(2):
+        assert create(**request("chat", conversation("chat", 0))).choices[0].message.content == "ok"
+    create(**request("chat", conversation("chat", 0), model="another"))
+    assert ["tools" in body for body in provider.bodies] == [True, False, False, True]
+
+
+def test_a_refusal_of_the_callers_own_tools_passes():
+    provider = Provider(script=[error(400, "gemma3 does not support tools")])
+    _, create = wrapped("chat", provider)
+    with pytest.raises(openai.BadRequestError):
+        create(**request("chat", conversation("chat", 0), tools=[{"type": "function", "function": {"name": "read"}}]))
+    assert len(provider.bodies) == 1
+
+
+def test_tools_and_stream_options_may_stand_in_the_extra_body():
+    provider = Provider()
+    _, create = wrapped("chat", provider)
+    extra = {"tools": [{"type": "web_search", "name": "web"}], "stream_options": {"include_usage": True}, "top_k": 3}
+    events = run(create, **request("chat", conversation("chat", 1), stream=True, extra_body=extra))
+    assert names(provider.bodies[0]) == ["web", "read_result", "search_history"]
+    assert provider.bodies[0]["top_k"] == 3
+    assert events[-1].usage
+
+
+def test_a_thread_in_the_extra_body_is_not_compacted():
+    provider = Provider()
+    _, create = wrapped("anthropic", provider, Session(window=4000))
+    history = conversation("anthropic", 20)
+    create(**request("anthropic", history, extra_body={"thread": {"type": "continue", "previous_message_id": "m"}}))
+    assert len(sent(provider.bodies[0])) == len(history)

@@ -62,12 +62,25 @@ def test_an_unknown_shape_is_refused_by_name(message):
     [
         user({"type": "hologram", "scene": prose(1000)}),
         {"type": "hologram_item", "scene": prose(1000)},
+        {"role": "assistant", "content": "", "thinking": prose(1000)},
         {"role": "user", "parts": [{"hologram": {"scene": prose(1000)}}]},
         user({"text": "Look."}, {"hologram": {"scene": prose(1000)}}),
     ],
 )
 def test_an_unknown_block_is_counted(message):
     assert 900 < tokens_of(message) < 1300
+
+
+@pytest.mark.parametrize("image", [PICTURE, base64.b64decode(PICTURE)], ids=["base64", "bytes"])
+def test_an_image_for_ollamas_own_api_counts_and_keeps_the_fingerprint(image):
+    question = {"role": "user", "content": "What is this?"}
+    assert 200 < tokens_of({**question, "images": [image]}) < 1200
+    assert fingerprint(read({**question, "images": [image]})) == fingerprint(read(question))
+
+
+def test_a_gemini_reply_may_have_no_parts():
+    reply = read(types.Content(role="model"))
+    assert (reply.role, reply.parts, reply.wire) == ("assistant", [], {"role": "model"})
 
 
 @pytest.mark.parametrize(
@@ -235,6 +248,7 @@ def test_a_refusal_is_read(message, overflow):
         ("gemini-2.5-pro", 1_016_576),
         ("models/gemini-3.1-pro-preview", 1_016_576),
         ("gpt-5-chat-latest", 112_000),
+        ("ft:gpt-4:acme::a1b2", 7168),
         ("us.amazon.nova-pro-v1:0", 268_000),
         ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", 175_000),
     ],
@@ -246,6 +260,7 @@ def test_a_models_window(model, window):
 @pytest.mark.parametrize(
     ("format", "arguments", "takes"),
     [
+        ("chat", {"functions": [SPEC]}, False),
         ("responses", {"prompt": {"id": "p"}}, False),
         ("responses", {"prompt": {"id": "p"}, "tools": [SPEC]}, True),
         ("gemini", {"model": "gemini-3-pro", "config": {"cached_content": "c"}}, False),
