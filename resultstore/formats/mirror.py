@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain, groupby
-from operator import is_
 from typing import Any, NamedTuple
 
 from ..history import Wire
@@ -24,6 +23,19 @@ class Translation(NamedTuple):
     """A message of ours, such as the digest."""
 
 
+Origin = int | list[Wire]
+"""Of a message to send: its place among the framework's messages if it was left alone, else its wires in the view."""
+
+
+class _Remembered(NamedTuple):
+    """The last request. It holds none of the messages that were handed out, since their receiver may change them."""
+
+    essences: list[Any]
+    wires: list[list[Wire]]
+    view: list[Wire]
+    origins: list[Origin]
+
+
 class Reflection(NamedTuple):
     """One request's messages, and their wires."""
 
@@ -31,64 +43,65 @@ class Reflection(NamedTuple):
     essences: list[Any]
     wires: list[list[Wire]]
     unchanged: int
-    """How many leading messages say what they said in `previous`."""
-    previous: "_Restored"
+    """How many leading messages say what they said in `last`."""
+    last: _Remembered
 
     def history(self) -> list[Wire]:
         return list(chain.from_iterable(self.wires))
-
-
-class _Restored(NamedTuple):
-    messages: list[Any]
-    essences: list[Any]
-    wires: list[list[Wire]]
-    view: list[Wire]
-    origins: list[int | list[Wire]]
-    """For each restored message, its place among `messages` if it was left alone, else its wires in the view."""
-    restored: list[Any]
 
 
 class Mirror:
     """Converts each message once, and again only if it has changed."""
 
     def __init__(self) -> None:
-        self._last = _Restored([], [], [], [], [], [])  # replaced whole, as parallel sub-agents share it
+        self._last = _Remembered([], [], [], [])  # replaced whole, as parallel sub-agents share it
 
     def reflect(self, messages: Sequence[Any], translation: Translation) -> Reflection:
         last = self._last
         essences = list(map(translation.essence, messages))
-        same = _agreement(last.essences, essences)
-        wires = last.wires[:same]
-        for at in range(same, len(messages)):
-            wires.append([{**wire, _AT: at, _NTH: nth} for nth, wire in enumerate(translation.to_wires(messages[at]))])
-        return Reflection(list(messages), last.essences[:same] + _copy(essences[same:]), wires, same, last)
+        unchanged = _agreement(last.essences, essences)
+        essences = last.essences[:unchanged] + _copy(essences[unchanged:])
+        wires = last.wires[:unchanged]
+        for at in range(unchanged, len(messages)):
+            own_wires = translation.to_wires(messages[at])
+            wires.append([{**wire, _AT: at, _NTH: nth} for nth, wire in enumerate(own_wires)])
+        return Reflection(list(messages), essences, wires, unchanged, last)
 
     def restore(self, reflection: Reflection, view: list[Wire], translation: Translation) -> list[Any]:
-        """The framework's messages for a prepared view. One that was left alone is the very same object."""
-        messages, essences, wires, unchanged, last = reflection
-        only_grew = unchanged == len(last.messages) and view[: len(last.view)] == last.view
-        done = len(last.view) if only_grew else 0
-        origins = last.origins.copy() if only_grew else []
-        # Some frameworks make equal messages anew for each request.
-        restored = last.restored.copy() if only_grew and all(map(is_, messages, last.messages)) else []
-        for at, group in groupby(view[done:], lambda wire: wire.get(_AT)):
-            kept = list(group)
-            if at is None:
-                origins += [[wire] for wire in kept]
-            else:
-                origins.append(at if kept == wires[at] else kept)
+        """The framework's messages for a prepared view. One left alone is the caller's object; any other is new."""
+        origins = _origins(reflection, view)
+        self._last = _Remembered(reflection.essences, reflection.wires, view, origins)
+        messages = reflection.messages
+        return [
+            messages[origin] if isinstance(origin, int) else _rewritten(origin, reflection, translation)
+            for origin in origins
+        ]
 
-        def rewritten(kept: list[Wire]) -> Any:
-            kept = plain(kept)  # the framework's message may take its lists and dicts over
-            at = kept[0].get(_AT)
-            if at is None:
-                return translation.own_message(kept[0])
-            return translation.edited(messages[at], [(wire[_NTH], wires[at][wire[_NTH]], wire) for wire in kept])
 
-        pending = origins[len(restored) :]
-        restored += [messages[origin] if isinstance(origin, int) else rewritten(origin) for origin in pending]
-        self._last = _Restored(messages, essences, wires, view, origins, restored)
-        return restored.copy()
+def _origins(reflection: Reflection, view: list[Wire]) -> list[Origin]:
+    last = reflection.last
+    only_grew = reflection.unchanged == len(last.wires) and view[: len(last.view)] == last.view
+    origins = last.origins.copy() if only_grew else []
+    news = view[len(last.view) :] if only_grew else view
+    for at, group in groupby(news, lambda wire: wire.get(_AT)):
+        wires = list(group)
+        if at is None:  # messages of ours
+            origins += [[wire] for wire in wires]
+        elif wires == reflection.wires[at]:
+            origins.append(at)
+        else:
+            origins.append(wires)
+    return origins
+
+
+def _rewritten(wires: list[Wire], reflection: Reflection, translation: Translation) -> Any:
+    wires = plain(wires)  # the framework's message may take their lists and dicts over
+    at = wires[0].get(_AT)
+    if at is None:
+        return translation.own_message(wires[0])
+    before = reflection.wires[at]
+    changes = [(wire[_NTH], before[wire[_NTH]], wire) for wire in wires]
+    return translation.edited(reflection.messages[at], changes)
 
 
 def _agreement(old: list[Any], new: list[Any]) -> int:

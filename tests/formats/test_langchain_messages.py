@@ -60,6 +60,18 @@ def test_a_long_conversation_is_compacted_rarely(habit):
     assert [type(message) for message in last[1:3]] == [HumanMessage, AIMessage]
 
 
+def test_a_change_to_a_stub_or_a_digest_does_not_reach_the_next_request():
+    session, messages = Session(), opening() + [message for n in range(12) for message in turn(n)]
+    session.compact(messages)
+    messages += turn(12, HUGE)
+    first = session.prepare(messages)
+    untouched = copy.deepcopy(first)
+    digest, stub = first[1], first[-1]
+    digest.content += " Be brief."
+    stub.content = "Gone."
+    assert session.prepare(messages) == untouched
+
+
 def test_usage_belongs_to_the_list_that_was_returned():
     session = Session()
     sent = session.prepare(opening() + turn(0), system=SystemMessage(prose(300)))
