@@ -32,6 +32,9 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _BEFORE_ALL_COLUMNS = ("select", "distinct", "all", ",", ".")
+_TRUE_DIVISION = "*1e0/"
+"""Stands for `/`, whose precedence it has. Nobody writes it so, which lets it be taken out of a title again."""
+_ROUNDS_DOWN = re.compile(r"/\s*(\d+)[\s)]*\*\s*\1(?![\w.])")  # age / 10 * 10, which makes sense only so
 _CELL_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
@@ -54,7 +57,7 @@ def read_sql(blob: Blob, sql: str, skip: int, room: int) -> str:
     loaded = [_load(name, table, tokens, words) for name, table in _named_tables(tables, words).items()]
     column_notes = [note for each in loaded for note in _settle(each, words)]
 
-    job = {"sql": _with_strict_names(sql), "skip": skip, "room": room, "seconds": MAX_SECONDS}
+    job = {"sql": _as_meant(sql), "skip": skip, "room": room, "seconds": MAX_SECONDS}
     outcome = _run(job | {"tables": list(map(_statements, loaded))}, chain.from_iterable(map(_values, loaded)))
     if "error" in outcome:
         raise _explained(outcome["error"], tables | {each.name: each.table for each in loaded}, tokens, room)
@@ -72,7 +75,8 @@ def read_sql(blob: Blob, sql: str, skip: int, room: int) -> str:
 
 def _page(handle: str, sql: str, outcome: dict[str, Any], note: str, skip: int, room: int) -> str:
     total = outcome["count"]
-    lines = _lines(outcome["titles"], outcome["rows"], room - len(note.encode()))
+    titles = [title.replace(_TRUE_DIVISION, "/") for title in outcome["titles"]]
+    lines = _lines(titles, outcome["rows"], room - len(note.encode()))
     stop = skip + len(lines) - 1
     shown = count(total, "row")
     if skip or stop < total:
@@ -113,13 +117,21 @@ def _backquoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def _with_strict_names(sql: str) -> str:
-    """SQLite takes a "name" that no column has for text, so a misspelt one adds up to 0. A `name` must exist."""
+def _as_meant(sql: str) -> str:
+    """Without the two habits of SQLite that give a wrong figure and no error."""
+    sql = sql.encode(errors="replace").decode()
 
-    def strict(token: re.Match[str]) -> str:
-        return _backquoted(_unquoted(token[0])) if token[0][0] == '"' and len(token[0]) > 1 else token[0]
+    def rewritten(match: re.Match[str]) -> str:
+        token = match[0]
+        # It takes a "name" that no column has for text, so a misspelt one adds up to 0. A `name` must exist.
+        if token.startswith('"') and len(token) > 1:
+            return _backquoted(_unquoted(token))
+        # It makes 3 of 7 / 2.
+        if token == "/" and not _ROUNDS_DOWN.match(sql, match.start()):
+            return _TRUE_DIVISION
+        return token
 
-    return _TOKEN.sub(strict, sql.encode(errors="replace").decode())
+    return _TOKEN.sub(rewritten, sql)
 
 
 def _load(name: str, table: Table, tokens: list[str], words: list[str]) -> _Loaded:

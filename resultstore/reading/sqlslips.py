@@ -15,7 +15,6 @@ _ORDERING = frozenset(["<", ">", "<=", ">=", "between", "order", "min", "max"])
 _EQUALITY = frozenset(["=", "==", "!=", "<>", "is"])
 _DAY = re.compile(r"'\d{4}-\d\d-\d\d'")
 _DAY_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d")
-_FRACTION = re.compile(r"\d+\.\d*")
 _MEASURE = re.compile(r"\d[\d.,]* ?[^\d.,]{1,8}")  # 1.2G, 30 ms
 
 
@@ -60,8 +59,8 @@ def doubts(rows: list[list[Any]], columns: list[Column], words: list[str]) -> It
         yield from _about_nulls(column, words)
         if not column.is_numeric and column.examples:
             yield from _about_text(column, words)
-    if _may_divide_whole_numbers(named, words):
-        yield "Dividing whole numbers drops the fraction: write 1.0 * a / b."
+    if _may_mean_buckets(words):
+        yield "Here / keeps the fraction. For whole buckets, write cast(a / b as integer)."
 
 
 def _about_nulls(column: Column, words: list[str]) -> Iterator[str]:
@@ -96,11 +95,14 @@ def _ends_at_a_day(column: Column, words: list[str]) -> bool:
     return any(map(_DAY.fullmatch, bounds))
 
 
-def _may_divide_whole_numbers(named: list[Column], words: list[str]) -> bool:
-    if "/" not in words or "real" in words or "float" in words or any(map(_FRACTION.fullmatch, words)):
+def _may_mean_buckets(words: list[str]) -> bool:
+    """As in `group by seconds / 3600`. A sum that is divided, or a quotient that is worked on, is something else."""
+    if "group" not in words:
         return False
-    types = {column.sql_type for column in named if column.is_numeric}
-    return types != {"real"}
+    for dividend, operator, divisor, rest in zip(words, words[1:], words[2:], [*words[3:], ""], strict=False):
+        if operator == "/" and divisor.isdecimal() and dividend != ")" and rest not in ("*", ")"):
+            return "cast" not in words
+    return False
 
 
 def _examples(column: Column) -> str:

@@ -223,7 +223,7 @@ def test_cells_with_quotes_and_line_breaks(desk):
         (CSV, "select count(*) from result where region = 'south'", "region has such as 'Nörth', 'South'"),
         (CSV, "select sum('units') from result", "the column is units"),
         (CSV, "select sum(region) from result", "Error: region is text"),
-        (CSV, "select sum(units) / count(*) from result", "1.0 * a / b"),
+        (CSV, "select units / 10 as tens, count(*) from result group by tens", "cast(a / b as integer)"),
         (CSV, "select * from sales", "The table is result"),
         (CSV.replace(",9,", ",nine,"), "select max(units) from result", "because of 'nine'"),
         ("k,v\na,$1\nb,€2\n", "select sum(v) from result", "mixes $ and €"),
@@ -257,7 +257,6 @@ def test_cells_with_quotes_and_line_breaks(desk):
         (CSV, "select sum(r.region) from result r", "Error: region is text"),
         ('k,v\na,"1,200"\nb,soon\n', "select sum(cast(v as real)) from result", "reads '1,200' as 1"),
         ("k,at\na,2024-01-31T10:00\n", "select k from result where at <= '2024-01-31'", "date(at)"),
-        (CSV, "select round(sum(r.units) / count(*), 2) from result r", "1.0 * a / b"),
         (CSV, "select 1 from result where region regexp '('", "pattern of regexp"),
     ],
 )
@@ -284,8 +283,24 @@ def test_a_total_that_counts_the_rows_is_no_sign_of_more(desk):
     assert "pages" not in desk.ask(handle=desk.put(SAVED_AS["envelope"]), sql="select count(*) from result")
 
 
-def test_a_column_with_fractions_divides_exactly(desk):
-    assert rows(desk, "a,b\n1.0,2.0\n1.5,3\n", "select sum(a / b) from result") == [["1"]]
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("a / b", "3.5"),
+        ("100*count(*)/8", "12.5"),
+        ("1 + a / b / 2 * 3", "6.25"),
+        ("a / 2 * 20", "70"),
+        ("14 / a", "2"),
+        ("a / 0", "NULL"),
+        ("cast(a / b as integer)", "3"),
+        ("a / 5 * 5", "5"),
+        ("(a / 5) * 5", "5"),
+        ("'1/2' || `km/h`", "1/29"),
+    ],
+)
+def test_division_keeps_the_fraction_unless_it_rounds_to_a_multiple(desk, expression, value):
+    answer = desk.ask(handle=desk.put("a,b,km/h\n7,2,9\n"), sql=f"select {expression} from result /* a / b */")
+    assert answer.split("\n")[1:3] == [expression, value]
 
 
 def test_like_ignores_case_in_any_alphabet(desk):
