@@ -12,7 +12,9 @@ from ..errors import CorruptData, InvalidInput
 from ..history import Note
 from .backend import Backend
 from .blob import BLOCK, Blob, Fetch, Index, checksums_of
-from .layout import ARCHIVE, ARCHIVES, damaged, decode
+from .layout import ARCHIVE, ARCHIVES, damaged, decode, encode
+
+_LENGTH_BYTES = 4  # of the table's length, big-endian
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -24,10 +26,18 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     index: Index
 
 
-def pack(entries: Sequence[Entry], texts: Sequence[bytes]) -> tuple[str, bytes]:
+def pack(
+    notes: Sequence[Note], handles: Sequence[str], indexes: Sequence[Index], texts: Sequence[bytes]
+) -> tuple[str, bytes]:
     """The archive's name and its bytes."""
+    entries = []
+    offset = 0
+    for note, handle, index in zip(notes, handles, indexes, strict=True):
+        bare_note = replace(note, text="", tool="", handle=handle)
+        entries.append(Entry(bare_note, encode(note.tool), offset, index))
+        offset += index.size
     table = msgspec.msgpack.encode(entries)
-    return _name(table), b"".join([len(table).to_bytes(4), table, *texts])
+    return _name(table), b"".join([len(table).to_bytes(_LENGTH_BYTES), table, *texts])
 
 
 def _name(table: bytes) -> str:
@@ -37,12 +47,13 @@ def _name(table: bytes) -> str:
 
 class Archive:
     def __init__(self, name: str, fetch: Fetch) -> None:
-        self._key, self._fetch = f"{ARCHIVES}/{name}", fetch
+        self._key = f"{ARCHIVES}/{name}"
+        self._fetch = fetch
         head = fetch(0, BLOCK)
-        self._texts_at = 4 + int.from_bytes(head[:4])
+        self._texts_at = _LENGTH_BYTES + int.from_bytes(head[:_LENGTH_BYTES])
         if self._texts_at > BLOCK:
             head += fetch(BLOCK, self._texts_at)
-        table = head[4 : self._texts_at]
+        table = head[_LENGTH_BYTES : self._texts_at]
         if _name(table) != name:
             raise damaged(self._key)
         self.entries = msgspec.msgpack.decode(table, type=list[Entry])

@@ -43,5 +43,8 @@ class Backend(Protocol):
     def touch(self) -> None:
         """Notes a use, if the session exists. Never raises."""
 
+    def giving_handles(self, *, alone: bool) -> AbstractContextManager[None]:
+        """Held from choosing handles until they are stored. `alone` keeps all others out, where there are locks."""
+
     def exclusive(self) -> AbstractContextManager[set[str] | None]:
         """Keeps new users out, and gives the scratch files that running processes hold; None if it cannot tell."""

@@ -172,6 +172,9 @@ class Bucket:
             with suppress(RuntimeError):  # no thread can be started
                 threading.Thread(target=self._renew_marker, name="resultstore-touch").start()
 
+    def giving_handles(self, *, alone: bool) -> AbstractContextManager[None]:
+        return nullcontext()
+
     def exclusive(self) -> AbstractContextManager[None]:
         return nullcontext()
 

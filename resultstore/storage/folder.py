@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 
 from ..errors import StorageError
@@ -136,6 +136,13 @@ class Folder:
             if os.path.isfile(marker) and not os.path.islink(marker):
                 os.utime(marker)
                 self._hold()
+
+    @contextmanager
+    def giving_handles(self, *, alone: bool) -> Iterator[None]:
+        with ExitStack() as held:
+            with disk_errors(self._top), suppress(FileNotFoundError):  # the session has just been removed
+                held.enter_context(locked(self._inside(RECORDS), shared=not alone))
+            yield
 
     @contextmanager
     def exclusive(self) -> Iterator[set[str] | None]:

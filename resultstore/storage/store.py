@@ -7,12 +7,10 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import Self
 
-from msgspec.structs import replace
-
 from ..errors import CorruptData, InvalidInput, UnknownHandle
 from ..history import Note
 from . import layout
-from .archive import Archive, Catalog, Entry, pack
+from .archive import Archive, Catalog, pack
 from .backend import Backend
 from .blob import CHUNK, Blob, Index, build_index, chunks_of
 from .folder import Folder, disk_errors
@@ -32,6 +30,7 @@ from .roots import Root, connect, resolve
 from .scratch import Scratch
 
 _TOUCH_SECONDS = 1  # `gc` needs no finer time, and a burst of requests need not pay for one
+_NO_HANDLE_LEFT = "every handle for this content is taken"
 
 
 class Spool:
@@ -117,46 +116,50 @@ class Store:
 
     def _publish(self, index: Index, source: bytes | Scratch) -> tuple[Blob, bool]:
         self._begin_write()
-        self._catalog.refresh()
-        for handle in handles(index.digest):
-            if self._catalog.digest(handle) not in (None, index.digest):  # an archived note holds it
-                continue
-            stored = self._results.claim(handle, index, source)
-            if stored:
-                return stored
-        raise CorruptData("every handle for this content is taken")
+        with self._backend.giving_handles(alone=False):  # among results, the first file under a name wins
+            self._catalog.refresh()
+            for handle in handles(index.digest):
+                if self._catalog.digest(handle) not in (None, index.digest):  # an archived note holds it
+                    continue
+                stored = self._results.claim(handle, index, source)
+                if stored:
+                    return stored
+        raise CorruptData(_NO_HANDLE_LEFT)
 
     # Archives
 
     def archive(self, notes: Sequence[Note]) -> str:
         """Stores the notes as one file, or repairs it, and fills in their handles. Returns its name."""
+        texts = [encode(note.text) for note in notes]
+        indexes = [build_index([text], "text", _label(note)) for note, text in zip(notes, texts, strict=True)]
         self._begin_write()
+        with self._backend.giving_handles(alone=True):  # an archive's name does not show which handles it takes
+            chosen = self._free_handles([index.digest for index in indexes])
+            name, data = pack(notes, chosen, indexes, texts)
+            self._write_or_repair(f"{ARCHIVES}/{name}", data)
+        for note, handle in zip(notes, chosen, strict=True):
+            note.handle = handle
+        return name
+
+    def _free_handles(self, digests: Sequence[bytes]) -> list[str]:
+        """For each content, the first of its handles that no other content holds."""
         self._catalog.refresh()
         results = set(self._results.handles())
-        owners: dict[str, bytes] = {}
+        taken: dict[str, bytes] = {}
 
-        def is_free(handle: str, digest: bytes) -> bool:
-            if handle not in owners:
-                result = self._results.index(handle) if handle in results else None
-                owners[handle] = result.digest if result else self._catalog.digest(handle) or digest
-            return owners[handle] == digest
+        def owner(handle: str) -> bytes | None:
+            result = self._results.index(handle) if handle in results else None
+            return result.digest if result else self._catalog.digest(handle)
 
-        entries = []
-        texts = [encode(note.text) for note in notes]
-        offset = 0
-        for note, text in zip(notes, texts, strict=True):
-            label = f"{note.kind} {note.tool}" if note.tool else note.kind
-            index = build_index([text], "text", encode(label))
-            for handle in handles(index.digest):
-                if is_free(handle, index.digest):
-                    break
-            entries.append(Entry(replace(note, text="", tool="", handle=handle), encode(note.tool), offset, index))
-            offset += len(text)
-        name, data = pack(entries, texts)
-        self._write_or_repair(f"{ARCHIVES}/{name}", data)
-        for note, entry in zip(notes, entries, strict=True):
-            note.handle = entry.note.handle
-        return name
+        def take(digest: bytes) -> str:
+            for handle in handles(digest):
+                if handle not in taken:
+                    taken[handle] = owner(handle) or digest
+                if taken[handle] == digest:
+                    return handle
+            raise CorruptData(_NO_HANDLE_LEFT)
+
+        return [take(digest) for digest in digests]
 
     def read_archive(self, name: str) -> list[Note]:
         return list(self._whole_archive(name).notes())
@@ -285,6 +288,10 @@ def remove_session(backend: Backend) -> None:
     if keys:
         for batch in (records - {MARKER}, keys - records, {MARKER}):
             backend.delete(sorted(batch))
+
+
+def _label(note: Note) -> bytes:
+    return encode(f"{note.kind} {note.tool}" if note.tool else note.kind)
 
 
 def _record_key(name: str) -> str:

@@ -4,14 +4,17 @@ import base64
 import hashlib
 import itertools
 import os
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
 from resultstore.errors import CorruptData, InvalidInput, StorageError, UnknownHandle
 from resultstore.history import Note
 from resultstore.storage import Store, decode, encode, gc, list_sessions, verify
+from resultstore.storage.folder import Folder
 from tests.storage.tools import LOG, Files, fill, run, start
 
 DAMAGE = ["truncated", "emptied", "changed early", "changed late", "deleted"]
@@ -80,6 +83,24 @@ def test_a_collision_gets_a_longer_handle(root, first, second):
     for way in (put, archived):
         assert (way(store, TWINS[1]).handle, way(store, TWINS[0]).handle) == (long, short)
     assert (store.open(short).read(), store.open(long).read()) == TWINS
+
+
+@pytest.mark.parametrize(("first", "second"), list(itertools.product([put, archived], repeat=2)))
+def test_a_collision_at_the_same_moment_in_a_folder(tmp_path, monkeypatch, first, second):
+    """Each writer has chosen its handle, and gives the other the time to choose too."""
+    both_chose = threading.Barrier(2, timeout=0.3)
+    write = Folder.write
+
+    def write_late(folder, key, *args, **options):
+        if key.startswith(("tool-results", "archives")):
+            with suppress(threading.BrokenBarrierError):
+                both_chose.wait()
+        return write(folder, key, *args, **options)
+
+    monkeypatch.setattr(Folder, "write", write_late)
+    with ThreadPoolExecutor(2) as pool:
+        blobs = list(pool.map(lambda way, twin: way(Store(tmp_path, "s"), twin), (first, second), TWINS))
+    assert tuple(Store(tmp_path, "s").open(blob.handle).read() for blob in blobs) == TWINS
 
 
 def test_a_collision_inside_one_archive(root):
