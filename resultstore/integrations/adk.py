@@ -91,12 +91,17 @@ class ResultStorePlugin(Conversations, BasePlugin):
         return response
 
     async def after_run_callback(self, *, invocation_context: Any) -> None:
+        self._drop_calls(invocation_context)
+        if _is_in_sync_run():
+            await self.session(invocation_context.session).finish_notes()
+
+    async def on_run_error_callback(self, *, invocation_context: Any, error: Exception) -> None:
+        self._drop_calls(invocation_context)
+
+    def _drop_calls(self, invocation_context: Any) -> None:
         for key in list(self._calls):
             if key[0] == invocation_context.invocation_id:
                 self._calls.pop(key, None)
-
-    async def on_run_error_callback(self, *, invocation_context: Any, error: Exception) -> None:
-        await self.after_run_callback(invocation_context=invocation_context)
 
 
 def _key(context: Context) -> tuple[str, str, str | None]:
@@ -162,7 +167,6 @@ class _ModelCall(Adapter):
         self.exchange = self._session.exchange(self)
         self.has_output = False
         self._is_sync_run = _is_in_sync_run()
-        self._run_ends = False
 
     def again(self, contents: list[types.Content]) -> LlmRequest:
         """The request as it came to us, with these contents."""
@@ -198,8 +202,7 @@ class _ModelCall(Adapter):
         return [(call.id, call.name) for call in response.get_function_calls() if call.id and call.name]
 
     def ends_turn(self, response: LlmResponse) -> bool:
-        self._run_ends = not response.get_function_calls()
-        return self._run_ends
+        return not response.get_function_calls()
 
     def notes_call(self, messages: list[Any], question: Question) -> Call:
         self._require_safe(question)
@@ -216,7 +219,7 @@ class _ModelCall(Adapter):
             return Answer(without_thinking(text), self.usage(response), response.finish_reason == "MAX_TOKENS")
 
         if self._is_sync_run:
-            return call_in_sync_run(ask, _agent_of(self._context).canonical_model, run_ends=self._run_ends)
+            return call_in_sync_run(ask, _agent_of(self._context).canonical_model, self._session)
         return ask
 
     def _require_safe(self, question: Question) -> None:

@@ -12,8 +12,9 @@ from contextvars import Context
 from functools import partial
 from typing import Any, TypeVar
 
-from ..calling import Answer, Call, CannotAsk
+from ..calling import Answer, Call
 from ..summarizing.background import in_daemon
+from .conversations import Conversation
 
 T = TypeVar("T")
 
@@ -27,12 +28,11 @@ def run_apart(ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
         return runner.run(ask())
 
 
-def call_in_sync_run(ask: Callable[[], Coroutine[Any, Any, Answer]], model: object, *, run_ends: bool) -> Call:
-    """Raises `CannotAsk` where the request would be paid for and then cancelled."""
+def call_in_sync_run(ask: Callable[[], Coroutine[Any, Any, Answer]], model: object, session: Conversation) -> Call:
+    """Apart if the model allows it. Else on the run's loop, and the run must end with `session.finish_notes()`."""
     if not _holds_connections(model):
         return partial(run_apart, ask)
-    if run_ends:
-        raise CannotAsk("this reply ends a sync run, and with it the event loop that the model's client needs")
+    session.notes_need_loop = True
     return ask
 
 

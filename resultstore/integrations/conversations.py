@@ -1,11 +1,12 @@
 """One object that serves many conversations, each with a session of its own."""
 
+import asyncio
 import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from typing import Any, TypedDict, Unpack
 
 from ..calling import Adapter, Exchange
@@ -17,6 +18,7 @@ from ..formats.windows import window_of
 from ..history import Wire
 from ..policy import Policy
 from ..session import Session
+from ..summarizing.background import in_daemon
 
 IN_MEMORY = 128  # conversations; one that falls out is only opened again
 
@@ -41,6 +43,8 @@ class Conversation(Session):
     def __init__(self, id: str, options: Options) -> None:
         super().__init__(id, **options)
         self.mirror = Mirror()
+        self.notes_need_loop = False
+        """Notes were asked for on the event loop of a run, which a sync run stops or closes as it ends."""
 
     def delete(self) -> None:
         super().delete()
@@ -48,6 +52,13 @@ class Conversation(Session):
 
     def exchange(self, adapter: Adapter) -> Exchange:
         return Exchange(self._engine, adapter)
+
+    async def finish_notes(self) -> None:
+        """For the end of a sync run. Notes that are under way on its loop are paid for, and would be lost."""
+        if self.notes_need_loop:
+            self.notes_need_loop = False
+            # In a daemon, as a thread of the loop would keep an interrupted program from exiting.
+            await asyncio.wrap_future(in_daemon(self._engine.notes.wait, Context()))
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, TypeVar, Unpack
 
 from ..errors import InvalidInput
-from .conversations import Conversations, Options, fresh_id, missing_extra
+from .conversations import Conversations, Options, fresh_id, missing_extra, running
 
 try:
     from agents import Agent, Handoff, RunConfig, Runner
@@ -43,7 +43,10 @@ class ResultStoreRunner(Conversations):
     def run_sync(self, starting_agent: Agent[Any], input: Any, **keywords: Any) -> RunResult:
         with self._running(keywords) as provider:
             try:
-                return Runner.run_sync(self.equip(starting_agent), input, **keywords)
+                result = Runner.run_sync(self.equip(starting_agent), input, **keywords)
+                if running().notes_need_loop:  # the SDK has left its loop as the thread's own
+                    asyncio.get_event_loop().run_until_complete(running().finish_notes())
+                return result
             finally:
                 if provider.loop:
                     provider.loop.run_until_complete(provider.aclose())

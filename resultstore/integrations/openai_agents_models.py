@@ -193,6 +193,7 @@ class _ModelCall(Adapter):
             is_cut_short = any(reply.status == "incomplete" for reply in replies)
             return Answer(without_thinking(text), self.usage(response), is_cut_short)
 
+        running().notes_need_loop = True
         return ask
 
     def _schemas(self) -> list[Wire]:

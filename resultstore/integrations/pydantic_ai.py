@@ -1,5 +1,6 @@
 """Pydantic AI: `Agent(model, capabilities=[ResultStoreCapability()])`."""
 
+import traceback
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Unpack
@@ -26,6 +27,8 @@ try:
 except ImportError as error:
     raise missing_extra("pydantic-ai") from error
 
+_DRIVERS_OF_SYNC_RUNS = frozenset({"pydantic_graph._utils", "pydantic_ai._sync_stream"})
+
 
 class ResultStoreCapability(Conversations, AbstractCapability[Any]):
     """Gives each conversation a session, whose id is the run's `conversation_id`."""
@@ -48,9 +51,12 @@ class ResultStoreCapability(Conversations, AbstractCapability[Any]):
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: Any) -> Any:
         try:
-            return await handler()
+            result = await handler()
         finally:
             self._calls.pop(ctx.run_id, None)  # of a run that was cancelled in mid-call
+        if _is_in_sync_run():
+            await self.session(ctx.conversation_id).finish_notes()
+        return result
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -104,6 +110,12 @@ def _is_outranked(ours: AbstractCapability[Any], ctx: RunContext[Any]) -> bool:
     return False
 
 
+def _is_in_sync_run() -> bool:
+    """Pydantic AI has no sign of it but that the event loop was started by one of its own functions."""
+    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    return not _DRIVERS_OF_SYNC_RUNS.isdisjoint(modules)
+
+
 def _has_fallback(model: object) -> bool:
     while isinstance(model, WrapperModel):
         model = model.wrapped
@@ -114,6 +126,7 @@ class _ModelCall(Adapter):
     context: ModelRequestContext
 
     def __init__(self, session: Conversation, is_outranked: Callable[[], bool]) -> None:
+        self._session = session
         self._mirror = session.mirror
         self._is_outranked = is_outranked
 
@@ -171,4 +184,5 @@ class _ModelCall(Adapter):
             )
             return Answer(response.text or "", self.usage(response), response.finish_reason == "length")
 
+        self._session.notes_need_loop = True
         return ask

@@ -24,6 +24,7 @@ try:
     from strands._async import is_run_async_bridge
     from strands.agent import SlidingWindowConversationManager
     from strands.event_loop.streaming import stream_messages
+    from strands.hooks import AfterInvocationEvent
     from strands.middleware.stages import ExecuteToolContext, ExecuteToolStage, InvokeModelContext, InvokeModelStage
     from strands.plugins import Plugin
     from strands.tools.tools import PythonAgentTool
@@ -62,9 +63,15 @@ class ResultStorePlugin(Conversations, Plugin):
             agent.tool_registry.register_tool(_tool(spec))
         agent.add_middleware(InvokeModelStage, self._call_model)
         agent.add_middleware(ExecuteToolStage, self._call_tool)
+        agent.hooks.add_callback(AfterInvocationEvent, self._finish_run)
+
+    async def _finish_run(self, event: AfterInvocationEvent) -> None:
+        if event.result and is_run_async_bridge():
+            await self.session(event.agent).finish_notes()
 
     async def _call_model(self, context: InvokeModelContext, send: Callable[[Any], Any]) -> Events:
-        exchange = self.session(context.agent).exchange(_ModelCall(context, self._call_model))
+        session = self.session(context.agent)
+        exchange = session.exchange(_ModelCall(context, self._call_model, session))
         try:
             async with aclosing(events_of(exchange, send)) as events:
                 async for event in events:
@@ -110,11 +117,11 @@ def _tool(spec: Wire) -> PythonAgentTool:
 class _ModelCall(Adapter):
     """Strands keeps its messages in the format of Bedrock's Converse, whatever the provider."""
 
-    def __init__(self, context: InvokeModelContext, middleware: object) -> None:
+    def __init__(self, context: InvokeModelContext, middleware: object, session: Conversation) -> None:
+        self._session = session
         self._context = context
         self._middleware = middleware
         self._is_sync_run = is_run_async_bridge()
-        self._run_ends = False
         config = context.model.get_config()
         self._config = config if isinstance(config, dict) else {}
         self._model = model_with_total(self._config.get("model_id") or "", context.model.context_window_limit)
@@ -152,8 +159,7 @@ class _ModelCall(Adapter):
     def ends_turn(self, event: Any) -> bool | None:
         if "stop" not in event:
             return None
-        self._run_ends = not self.calls(event)
-        return self._run_ends
+        return not self.calls(event)
 
     def notes_call(self, messages: list[Any], question: Question) -> Call:
         context, name = self._context, self._model.name
@@ -189,7 +195,7 @@ class _ModelCall(Adapter):
 
         if any(base.__module__ in _MODELS_ON_BOTO3 for base in type(model).__mro__):
             return partial(run_apart, ask)
-        return call_in_sync_run(ask, model, run_ends=self._run_ends) if self._is_sync_run else ask
+        return call_in_sync_run(ask, model, self._session) if self._is_sync_run else ask
 
 
 def _innermost_middleware(agent: Any) -> object:

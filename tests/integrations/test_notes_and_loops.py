@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from contextlib import closing
 
 import boto3
 import pytest
@@ -10,7 +11,7 @@ from strands.models import BedrockModel
 from resultstore import Policy
 from resultstore.loops import context_with_only_the_loop, in_thread
 from resultstore.summarizing.background import awaited
-from tests.integrations.drivers import NOTES, Adk, DeepAgent, LangChain, Pydantic, Strands
+from tests.integrations.drivers import NOTES, Adk, Agents, DeepAgent, LangChain, Pydantic, Strands
 
 
 class Bedrock(BedrockModel):
@@ -81,31 +82,46 @@ def test_notes_outlast_the_loop_of_a_sync_run(framework):
     assert NOTES in driver.requests[-1].text
 
 
-def test_a_client_that_needs_that_loop_is_not_asked_as_the_run_ends():
-    class WithClient(Strands):
-        def build(self, tools, options):
-            super().build(tools, options)
-            self.model.client = object()
-
-    driver = WithClient("sync")
-    events = chat_until_compacted(driver)
-    assert not driver.questions
-    assert [event.kind for event in events] == ["notes_skipped", "compacted"]
+@pytest.fixture
+def threads_own_loop():
+    with asyncio.Runner():
+        yield
 
 
-def test_a_pause_between_sync_runs_is_no_failure_of_the_model():
-    class Slow(Pydantic):
-        async def _respond(self, messages, info):
-            if "notes-request" in str(messages[-1]):
-                await asyncio.sleep(60)
-            return await super()._respond(messages, info)
+@pytest.fixture
+def slow_question(monkeypatch):
+    """It needs the loop for longer than the rest of the run takes."""
 
+    async def slowly(asking):
+        with closing(asking):
+            await asyncio.sleep(0.2)
+            return await asking
+
+    monkeypatch.setattr("resultstore.engine.notes.awaited", lambda asking, seconds: awaited(slowly(asking), seconds))
+
+
+@pytest.mark.parametrize("framework", [Pydantic, Agents, Strands, Adk])
+@pytest.mark.usefixtures("threads_own_loop", "slow_question")
+def test_a_sync_run_finishes_the_notes_that_need_its_loop(framework, monkeypatch):
+    monkeypatch.setattr("resultstore.integrations.apart._holds_connections", lambda model: True)
+    events = []
+    options = {"window": 20_000, "on_event": events.append, "policy": Policy(summary_timeout=3)}
+    driver = framework("sync").start(lambda _: "All is in order. " * 200, **options)
+    while "compacted" not in {event.kind for event in events}:
+        driver.run(f"Step {len(driver.requests)}.", "chat")
+        driver.session("chat")._engine.notes.wait()  # a pause, in which no loop runs
+    assert [event.kind for event in events] == ["notes_written", "compacted"]
+    assert NOTES in driver.requests[-1].text
+
+
+@pytest.mark.usefixtures("slow_question")
+def test_an_async_run_does_not_wait_and_a_stopped_loop_is_no_failure_of_the_model():
     events = []
     options = {"window": 20_000, "on_event": events.append, "policy": Policy(summary_timeout=0.5)}
-    driver = Slow("sync").start(lambda _: "All is in order. " * 200, **options)
-    with asyncio.Runner():
+    driver = Pydantic("async").start(lambda _: "All is in order. " * 200, **options)
+    with asyncio.Runner() as runner:
         while not events:
-            driver.run(f"Step {len(driver.requests)}.", "chat")
+            runner.run(driver.arun(f"Step {len(driver.requests)}.", "chat"))
             driver.session("chat")._engine.notes.wait()
     assert [event.kind for event in events] == ["notes_skipped"]
 
