@@ -4,7 +4,7 @@ from .compactor import Compactor, Summarize
 from .job import AgentNotes, DoesNotFit, Job, Outcome
 from .record import Record, RecordName, Stubs, pack, unpack
 from .slot import Slot
-from .tool import COMPACT_ANSWER, COMPACT_TOOL, requested_focus
+from .tool import COMPACT_ANSWER, COMPACT_TOOL, call_to_compact, requested_focus
 
 __all__ = [
     "COMPACT_ANSWER",
@@ -19,6 +19,7 @@ __all__ = [
     "Slot",
     "Stubs",
     "Summarize",
+    "call_to_compact",
     "pack",
     "requested_focus",
     "unpack",

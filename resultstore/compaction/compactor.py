@@ -11,7 +11,6 @@ from ..history import Note
 from ..offloading import Offloader
 from ..policy import Policy
 from ..storage import Store
-from ..tokens import Counter
 from .archiver import Archiver, in_view
 from .draft import Draft
 from .job import DoesNotFit, Job, Outcome
@@ -31,13 +30,11 @@ class Compactor:
         self,
         store: Store,
         policy: Policy,
-        counter: Counter,
         offloader: Offloader,
         redact: Callable[[str], str],
         summarize: Summarize | None,
     ) -> None:
         self._policy = policy
-        self._counter = counter
         self._offloader = offloader
         self._redact = redact
         self._summarize = summarize
@@ -82,7 +79,7 @@ class Compactor:
         modest = max(int(budget.EARLY_DIGEST_SHARE * freed), old_digest) if job.asked_for else room
         name = _name(job, draft)
         brief = Brief(str(name), job.instructions, focus, summaries, room, modest, noted)
-        digest = write_digest(ledger, in_view(draft.slots), brief, self._counter)
+        digest = write_digest(ledger, in_view(draft.slots), brief, job.counter)
         self._archiver.remember(archived)
 
         after = draft.tokens + digest.tokens + job.counter.rewording(digest.text)

@@ -1,48 +1,74 @@
 """Placing new messages in the view. This is the one time that a result is shortened outside a compaction."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import budget
 from ..compaction import Slot, Stubs
 from ..formats import edited, read_message
-from ..history import Message
+from ..history import Message, Part
 from ..offloading import Offloader
 from ..turns import pair_results
 from .frame import Frame
 from .records import Records
 from .state import storable
-from .view import View
+from .transcript import Transcript
 
 _MOST_BYTES_PER_CHARACTER = 4  # in UTF-8
 
 
-def admit(view: View, frame: Frame, records: Records, offloader: Callable[[], Offloader]) -> None:
-    messages = view.transcript
-    length = len(messages)
-    if view.placed == length:
+def admit(frame: Frame, records: Records, offloader: Offloader) -> None:
+    view = frame.view
+    transcript = view.transcript
+    if view.placed == len(transcript):
         return
-    if messages[view.placed].role == "tool":
+    if transcript[view.placed].role == "tool":
         view.unplace(view.placed)  # results that share a limit are judged together, even if they arrive apart
-    _name_results(messages, view.placed)
-    inline = budget.always_inline_bytes(frame.policy, frame.window_for_results(length))
+    _name_results(transcript, view.placed)
+
     results: list[Slot] = []
-    for index in range(view.placed, length):
-        slot = Slot.of(index, messages[index], view.counter)
-        if slot.message.role != "tool":
-            view.place(slot)
+    for index, message in enumerate(transcript[view.placed :], view.placed):
+        slot = Slot.of(index, message, view.counter)
+        if message.role == "tool":
+            results.append(slot)
             continue
-        results.append(slot)
-        end = index + 1
-        if end < length and messages[end].role == "tool":
-            continue
-        # The decision is stored, so that it outlives a change of window, policy or release.
-        stubs = records.stubs(frame.listing, view.transcript.chain(end))
-        if not stubs and frame.can_read_back and _most_bytes(results) > inline:
-            stubs = _new_stubs(view, end - len(results), end, frame, records, offloader())
-        _place(view, results, stubs)
-        results = []
-    view.placed = length
+        if results:
+            _place_results(results, index, frame, records, offloader)
+            results = []
+        view.place(slot)
+    if results:
+        _place_results(results, len(transcript), frame, records, offloader)
+    view.placed = len(transcript)
+
+
+def _place_results(results: list[Slot], end: int, frame: Frame, records: Records, offloader: Offloader) -> None:
+    """A run of results, which ends before this index of the transcript."""
+    view = frame.view
+    # The decision is stored, so that it outlives a change of window, policy or release.
+    stubs = records.stubs(frame.listing, view.transcript.chain(end))
+    if not stubs and frame.can_read_back:
+        stubs = _new_stubs(results, end, frame, records, offloader)
+    # Both end at the same message. They start at different ones if a compaction has covered a part of the run.
+    for slot, edits in zip(reversed(results), reversed(stubs), strict=False):
+        for at, text in edits.items():
+            slot.edit(at, text, view.counter)
+    for slot in results:
+        view.place(slot)
+
+
+def _new_stubs(results: list[Slot], end: int, frame: Frame, records: Records, offloader: Offloader) -> Stubs:
+    view = frame.view
+    messages = [slot.message for slot in results]
+    window = frame.window_for_results(end)
+    if _most_bytes(messages) <= budget.always_inline_bytes(frame.policy, window):
+        return []
+    stubs = _shorten_results(messages, offloader, window)
+    if not stubs:
+        return []
+    view.doubt_reasoning(end, len(view.transcript))  # what follows was signed over the whole results
+    if view.has_stale_reasoning:
+        return stubs  # the compaction that drops that reasoning records the stubs too
+    return records.publish_stubs(view.transcript.chain(end), stubs)
 
 
 def offload_new_items(items: list[Any], calls: Mapping[str, str], offloader: Offloader, window: int) -> list[Any]:
@@ -52,10 +78,8 @@ def offload_new_items(items: list[Any], calls: Mapping[str, str], offloader: Off
     """
     messages = [read_message(item, index) for index, item in enumerate(items)]
     pair_results(messages)
-    for message in messages:
-        for part in message.parts:
-            if part.kind == "result" and not part.tool:
-                part.tool = calls.get(storable(part.call_id), "")
+    for result in _unnamed_results(messages):
+        result.tool = calls.get(storable(result.call_id), "")
     sent = list(items)
     for index, edits in enumerate(_shorten_results(messages, offloader, window)):
         if edits:
@@ -81,40 +105,26 @@ def _shorten_results(messages: Sequence[Message], offloader: Offloader, window: 
     return stubs
 
 
-def _name_results(messages: Sequence[Message], start: int) -> None:
-    """Give each new result its tool's name. Nearly always the call is in the reply just before it."""
+def _name_results(transcript: Transcript, start: int) -> None:
+    """Give each result from `start` on its tool's name. Nearly always the call is in the reply just before it."""
     reply = start
-    while reply and messages[reply].role == "tool":
+    while reply and transcript[reply].role == "tool":
         reply -= 1
-    while reply and messages[reply - 1].role == "assistant":
+    while reply and transcript[reply - 1].role == "assistant":
         reply -= 1
-    pair_results(messages[reply:])
-    if reply and any(part.kind == "result" and not part.tool for message in messages[start:] for part in message.parts):
-        pair_results(messages[:])  # a late result of a call that is still running
+    latest = transcript[reply:]
+    pair_results(latest)
+    if reply and _unnamed_results(latest[start - reply :]):
+        pair_results(transcript[:])  # a late result of a call that is still running
 
 
-def _most_bytes(results: list[Slot]) -> int:
+def _unnamed_results(messages: list[Message]) -> list[Part]:
+    return [part for message in messages for part in message.parts if part.kind == "result" and not part.tool]
+
+
+def _most_bytes(messages: list[Message]) -> int:
     characters = 0
-    for slot in results:
-        for part in slot.message.parts:
+    for message in messages:
+        for part in message.parts:
             characters += len(part.text)
     return _MOST_BYTES_PER_CHARACTER * characters
-
-
-def _new_stubs(view: View, start: int, end: int, frame: Frame, records: Records, offloader: Offloader) -> Stubs:
-    transcript = view.transcript
-    stubs = _shorten_results(transcript[start:end], offloader, frame.window_for_results(end))
-    if not stubs:
-        return []
-    # Reasoning that follows was signed over the whole results. The compaction that drops it records the stubs too.
-    view.doubt_reasoning(end, len(transcript))
-    return stubs if view.has_stale_reasoning else records.publish_stubs(transcript.chain(end), stubs)
-
-
-def _place(view: View, results: list[Slot], stubs: Stubs) -> None:
-    # Both end at the same message. They start at different ones if a compaction has covered a part of the run.
-    for slot, edits in zip(reversed(results), reversed(stubs), strict=False):
-        for at, text in edits.items():
-            slot.edit(at, text, view.counter)
-    for slot in results:
-        view.place(slot)

@@ -1,15 +1,14 @@
 """The three things that happen to a request: it is prepared, and then answered or refused."""
 
 import time
-import weakref
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
 from .. import budget
-from ..compaction import Compactor, Summarize
+from ..compaction import Compactor, Summarize, call_to_compact, requested_focus
 from ..errors import ContextOverflow
 from ..events import Events
 from ..formats.caching import CacheUse
@@ -18,17 +17,18 @@ from ..offloading import Offloader, Redactor
 from ..policy import Policy
 from ..storage import Store, decode, encode
 from ..tokens import Counter
-from .admission import offload_new_items
+from .admission import admit, offload_new_items
 from .calibration import usual_scale
 from .fitting import Fitter
-from .footprint import Footprint, recall
+from .footprint import recall
 from .frame import Frame
-from .notebook import Notebook
-from .notes import NoteTaker
-from .prefix import Prefix, split_instructions
+from .notes import Notebook, NotesCaller, NoteTaker
+from .overflow import prefix_overflow
+from .prefix import Prefix
 from .records import Listing, Records
 from .request import Asker, CompactNow, Prepared, Recent, Request, as_list
-from .state import PendingCompaction, State, StateFile
+from .state import State, StateFile
+from .transcript import split_instructions
 from .view import View, ViewCache
 from .windows import Windows, refused_size
 
@@ -46,42 +46,29 @@ class Engine:
         redact: Callable[[str], str] | None,
         summarize: Summarize | None,
     ) -> None:
-        self._store = store
         self.policy = policy
+        self._store = store
         self._counter = counter
         self._events = events
-        self._users_redact = redact
         self._redact = Redactor(redact).text if redact else str
         self._summarize = summarize
         self._state = StateFile(store, events)
         self.windows = Windows(self._state, window, model)
+        self.offloader = Offloader(store, policy, events, self.windows, redact)
         self.forget()
 
     def forget(self) -> None:
-        """Drop all that is cached of the conversation."""
-        self._records = Records(self._store, self._events)
-        engine = weakref.proxy(self)  # a cycle would keep a dropped session's memory and open files until a collection
-        self._fitter = Fitter(
-            self._records, self._events, lambda: engine.offloader, lambda: engine.compactor, lambda: engine.notes
-        )
-        self._views = ViewCache(self._counter)
-        self._prefix = Prefix.of([], [], None, self._counter)
-        self.recent = Recent()
+        """Drop all that is cached of the conversation, by making anew each part that caches any of it."""
         self._state.forget()
-        for made_on_first_use in ("compactor", "notes"):
-            vars(self).pop(made_on_first_use, None)
-
-    @cached_property
-    def offloader(self) -> Offloader:
-        return Offloader(self._store, self.policy, self._events, self.windows, self._users_redact)
-
-    @cached_property
-    def compactor(self) -> Compactor:
-        return Compactor(self._store, self.policy, self._counter, self.offloader, self._redact, self._summarize)
-
-    @cached_property
-    def notes(self) -> NoteTaker:
-        return NoteTaker(Notebook(self._records), self._state, self.policy, self._counter, self._events, self._redact)
+        self._records = Records(self._store, self._events)
+        self._views = ViewCache(self._counter)
+        self._prefix: Prefix | None = None
+        self.recent = Recent()
+        self.compactor = Compactor(self._store, self.policy, self.offloader, self._redact, self._summarize)
+        notebook = Notebook(self._records)
+        self._fitter = Fitter(self._records, notebook, self.offloader, self.compactor, self._events)
+        caller = NotesCaller(notebook, self._state, self._counter, self._events, self._redact)
+        self.notes = NoteTaker(notebook, caller, self._fitter.is_near_compaction)
 
     # Before it is sent
 
@@ -92,80 +79,99 @@ class Engine:
         listing = self._records.listing()
         state = self._state.refresh()
         if request.continues_on_server:
-            return self._continue(request, messages, state)
+            return self._prepare_new_items(request, messages, state)
 
         instructions, history = split_instructions(messages)
-        with self._views.checkout(history, len(instructions), partial(self._records.shortcuts, listing)) as view:
+        shortcuts_for = partial(self._records.shortcuts, listing)
+        with self._views.checkout(history, len(instructions), shortcuts_for) as view:
             frame = self._frame(request, asker, instructions, view, listing, state)
-            pending = None if request.compact else _pending_for(view, frame.last, state)
-            asked = request.compact or _asked_earlier(pending, frame.last)
-            frame = self._fit(view, frame, asked)
+            self._records.apply_newest(listing, view)
+            admit(frame, self._records, self.offloader)
 
-            prepared = _prepared(request, view, frame)
+            frame.asked = _asked_to_compact(request, frame)
+            if frame.may_need_compaction():
+                self._compact(frame)
+
+            prepared = frame.prepared(only_to_read=request.is_mirrored)
             if frame.asker:
-                prepared.plan = self.notes.plan(view, frame, partial(self._fitter.is_near_compaction, view, frame))
-                self.notes.remember(frame.asker, prepared)
-            is_ordinary = not pending and not frame.last.refusal and view.compaction == frame.last.compaction
-            # An ordinary request makes one write. Where replies are reported, that waits for the usage.
-            if not is_ordinary or (not frame.last.is_answered and view.transcript.has_reply()):
-                self._save(prepared, lambda state: _settle(state, pending, frame.last, prepared))
+                self.notes.plan(frame, prepared)
+            if not frame.can_save_with_usage():
+                self._save(prepared, partial(_settle_pending, frame, prepared))
             self.recent.add(prepared, view.transcript)
         return prepared
 
     def compact_next(self, compact: CompactNow) -> None:
         focus = None if compact.focus is None else encode(self._redact(compact.focus))
-        self._state.update(lambda state: state.ask_to_compact(focus, time.time()))
+        self._state.update(lambda state: state.ask_to_compact(focus))
 
     def _frame(
         self, request: Request, asker: Asker | None, instructions: list[Any], view: View, listing: Listing, state: State
     ) -> Frame:
         last = recall(state.footprints, view.transcript)
-        model = self.windows.in_use = self.windows.model_for(request.model, last.model)
+        model = self.windows.use(request.model, last.model)
         window = self.windows.of(model, state)
-        view.count_for(model.name)
-        view.word_by(request.reword)
-        expiring = view.expiring_tokens()
-        reminder = view.take_reminder(budget.reminder_tokens(window)) if last.ending == "dropped" else None
+        view.count_as(model.name, request.reword)
+
+        prefix = self._prefix_of(instructions, request)
+        fixed = prefix.tokens + view.expiring_tokens()
+        reminder = None
+        if last.ending == "dropped":
+            reminder = view.take_reminder(budget.reminder_tokens(window))
+        if reminder:
+            fixed += reminder.tokens
+        if request.tools is None:  # they are likely those of the last request
+            fixed = max(fixed, last.fixed)
+
+        asks_for_notes = self.policy.model_notes and not self._summarize
         return Frame(
-            policy=self.policy,
-            listing=listing,
+            view=view,
             instructions=instructions,
-            prefix=self._prefix_of(instructions, request),
+            prefix=prefix,
+            reminder=reminder,
+            fixed=fixed,
+            policy=self.policy,
             model=model,
             window=window,
+            listing=listing,
             last=last,
-            reminder=reminder,
-            expiring=expiring,
-            knows_tools=request.tools is not None,
+            pending=None if request.compact else state.pending_for(last, view.transcript),
             can_read_back=request.can_read_back,
-            asker=asker if self.policy.model_notes and not self._summarize else None,
+            asker=asker if asks_for_notes else None,
             requested_lifetime=request.cache_lifetime,
             now=request.sent_at or time.time(),
         )
-
-    def _fit(self, view: View, frame: Frame, asked: CompactNow | None) -> Frame:
-        """Only a request that is sent can mend a calibration, so a doubtful one must not hold every request back."""
-        try:
-            self._fitter.fit(view, frame, asked)
-        except ContextOverflow:
-            if not frame.has_doubtful_calibration():
-                raise
-            frame = frame.uncalibrated()
-            self._fitter.fit(view, frame, asked)
-        return frame
 
     def _prefix_of(self, instructions: list[Any], request: Request) -> Prefix:
         tools = as_list(request.tools or [], "tools")
         system = request.system or None
         prefix = self._prefix
-        if prefix.source != [instructions, tools, system]:
-            prefix = self._prefix = Prefix.of(instructions, tools, system, self._counter)
+        if prefix and prefix.source == [instructions, tools, system]:
+            return prefix
+        prefix = Prefix.of(instructions, tools, system, self._counter)
+        cap = self.policy.max_prefix_tokens
+        if cap is not None and prefix.tokens > cap:
+            raise prefix_overflow(prefix, self.policy)
+        self._prefix = prefix
         return prefix
 
-    def _continue(self, request: Request, items: list[Any], state: State) -> Prepared:
-        model = self.windows.in_use = self.windows.model_for(request.model, state.model)
+    def _compact(self, frame: Frame) -> None:
+        if frame.asked and not frame.last.refusal:  # a phase of the work has ended
+            self.notes.before_compaction(frame, frame.asked.focus)
+            frame.listing = self._records.listing()
+        try:
+            self._fitter.fit(frame)
+        except ContextOverflow:
+            # Only a request that is sent can mend a calibration, so a doubtful one must not hold every request back.
+            if not frame.has_doubtful_calibration():
+                raise
+            frame.drop_calibration()
+            self._fitter.fit(frame)
+
+    def _prepare_new_items(self, request: Request, items: list[Any], state: State) -> Prepared:
+        model = self.windows.use(request.model, state.model)
         window = self.windows.of(model, state)
-        return Prepared(offload_new_items(items, state.calls, self.offloader, window), model, window)
+        shortened = offload_new_items(items, state.calls, self.offloader, window)
+        return Prepared(shortened, model, window)
 
     # After it was sent
 
@@ -201,7 +207,7 @@ class Engine:
             "overflow", "The provider refused a request as too large", limit=overflow.limit, tokens=overflow.size
         )
         if prepared is None:  # another `Session` prepared it
-            self._state.update(_ask_after_refusal)
+            self._state.update(State.ask_to_compact_again)
             prepared = Prepared([], self.windows.last_model(), self.windows.window())
         footprint = prepared.footprint
         believed = footprint.tokens if footprint else 0
@@ -237,32 +243,23 @@ class Engine:
         self._state.update(change)
 
 
-def _prepared(request: Request, view: View, frame: Frame) -> Prepared:
-    messages = frame.messages(view, only_to_read=request.is_mirrored)
-    prepared = Prepared(messages, frame.model, frame.window, frame.footprint(view))
-    if not frame.last.may_have_branched(view.transcript):
-        prepared.replaces = frame.last.key
-    return prepared
+def _asked_to_compact(request: Request, frame: Frame) -> CompactNow | None:
+    """By `compact`, by `compact_next`, by the provider's refusal, or by the model."""
+    if request.compact:
+        return request.compact
+    if frame.pending:
+        focus = frame.pending.focus
+        return CompactNow(None if focus is None else decode(focus))
+    if frame.last.refusal:
+        return CompactNow()
+    if frame.policy.compact_tool:
+        call = call_to_compact(frame.view.slots)
+        if call:
+            return CompactNow(requested_focus(call.text))
+    return None
 
 
-def _pending_for(view: View, last: Footprint, state: State) -> PendingCompaction | None:
-    """A first request has nothing to compact."""
-    pending = state.pending
-    return pending if pending and pending.is_for(last, view.transcript) and view.transcript.has_reply() else None
-
-
-def _asked_earlier(pending: PendingCompaction | None, last: Footprint) -> CompactNow | None:
-    if pending:
-        return CompactNow(None if pending.focus is None else decode(pending.focus))
-    return CompactNow() if last.refusal else None
-
-
-def _settle(state: State, done: PendingCompaction | None, last: Footprint, prepared: Prepared) -> None:
+def _settle_pending(frame: Frame, prepared: Prepared, state: State) -> None:
     assert prepared.footprint
-    if done and state.pending and state.pending.asked_at == done.asked_at:  # else another was asked for meanwhile
-        state.pending = state.pending.after(last, prepared.footprint)
-
-
-def _ask_after_refusal(state: State) -> None:
-    pending = state.pending
-    state.ask_to_compact(pending.focus if pending and not pending.is_done else None, time.time())
+    if frame.pending:
+        state.settle(frame.pending, frame.last, prepared.footprint)

@@ -8,7 +8,7 @@ from ..errors import ContextOverflow
 from ..history import Part
 from ..policy import Policy
 from .frame import Frame
-from .view import View
+from .prefix import Prefix
 
 # The message names only what the user could gain much by cutting.
 _MOST_NAMED = 3
@@ -26,20 +26,20 @@ _NAMES = {
 }
 
 
-def prefix_overflow(frame: Frame) -> ContextOverflow:
-    return _overflow(f"max_prefix_tokens={frame.policy.max_prefix_tokens:,}", frame.prefix.sizes, (), frame.policy)
+def prefix_overflow(prefix: Prefix, policy: Policy) -> ContextOverflow:
+    return _overflow(f"max_prefix_tokens={policy.max_prefix_tokens:,}", prefix.sizes, (), policy)
 
 
-def view_overflow(view: View, frame: Frame, left: Sequence[Slot]) -> ContextOverflow:
+def view_overflow(frame: Frame, left: Sequence[Slot]) -> ContextOverflow:
     """The error that names the limit which `left` passes."""
     policy = frame.policy
-    limits = frame.limits(view)
+    limits = frame.limits()
     results = [slot for slot in left if slot.result_tokens]
     if not limits.allows_results(sum(slot.result_tokens for slot in results)):
         return _overflow(f"max_results_tokens={limits.results:,}", {}, results, policy)
     if limits.hard == policy.max_history_tokens:
         return _overflow(f"max_history_tokens={limits.hard:,}", {}, left, policy)
-    unseen = frame.calibration(view).tokens(0) + frame.fixed - frame.prefix.tokens
+    unseen = frame.calibration().tokens(0) + frame.fixed - frame.prefix.tokens
     others = {"reserve_output_tokens": policy.reserve_output_tokens, "input that prepare was not shown": unseen}
     return _overflow(f"a window of {frame.window:,} tokens", frame.prefix.sizes | others, left, policy)
 
@@ -52,8 +52,10 @@ def _overflow(limit: str, prefix: Mapping[str, int], slots: Iterable[Slot], poli
             sizes[_name(part, policy)] += size
     least = max(_WORTH_NAMING * sizes.total(), 1)
     largest = [(name, size) for name, size in sizes.most_common(_MOST_NAMED) if size >= least]
+    if not largest:
+        return ContextOverflow(f"The request cannot fit {limit}.")
     parts = " and ".join(f"{name} (about {size:,} tokens)" for name, size in largest)
-    return ContextOverflow(f"The request cannot fit {limit}" + (f", because {parts} cannot be cut." if parts else "."))
+    return ContextOverflow(f"The request cannot fit {limit}, because {parts} cannot be cut.")
 
 
 def _name(part: Part, policy: Policy) -> str:

@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from ..formats import is_instruction, plain, read_instructions, read_message, snapshot
+from ..formats import plain, read_instructions, read_message, snapshot
 from ..tokens import Counter
 
 
@@ -25,14 +25,6 @@ class Prefix(NamedTuple):
             "the tool schemas": tool_tokens(tools, counter),
         }
         return cls(snapshot([leading, tools, system]), text, sizes, sum(sizes.values()))
-
-
-def split_instructions(messages: list[Any]) -> tuple[list[Any], list[Any]]:
-    """The leading system and developer messages, and the rest. Records do not depend on the former."""
-    count = 0
-    while count < len(messages) and is_instruction(messages[count]):
-        count += 1
-    return messages[:count], messages[count:]
 
 
 def tool_tokens(tools: list[Any], counter: Counter) -> int:

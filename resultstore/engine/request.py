@@ -13,7 +13,7 @@ from .footprint import Footprint, Key, Model
 from .transcript import Transcript
 
 if TYPE_CHECKING:
-    from .occasion import Occasion
+    from .notes.occasion import Occasion
 
 _IN_FLIGHT = 64  # requests whose usage can still be told apart by the list that was sent
 _LONG_ANSWERED = 8  # messages that a conversation has gone on by: several replies, so their usage has come

@@ -1,16 +1,16 @@
 """What a session learns as it goes. It is stored, so that a new `Session` on any worker knows it too."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping
-from itertools import takewhile
 
 import msgspec
-from msgspec.structs import replace
 
 from ..errors import StorageError
 from ..events import Events
 from ..storage import Store
 from .footprint import Footprint, Key, Model
+from .pending import PendingCompaction
 from .transcript import Transcript
 
 # The state is written whole with every request, so it stays within a few kilobytes for most sessions.
@@ -35,37 +35,6 @@ class LearnedWindow(msgspec.Struct, omit_defaults=True):
     guessed_at: float = 0.0
 
 
-class PendingCompaction(msgspec.Struct, frozen=True):
-    focus: bytes | None
-    asked_at: float
-    conversations: tuple[tuple[int, ...], ...] = ()
-    """The openings of those that still wait for it, the main one first. With none under way, it is for any."""
-    forks: tuple[Key, ...] = ()
-    """Where the main conversation stood. A sub-agent that inherits that history cannot be told from its parent, so
-    each branch from there compacts once."""
-    served: tuple[Key, ...] = ()
-    """The requests that have compacted for it."""
-
-    @property
-    def is_done(self) -> bool:
-        """But for branches that may never come."""
-        return bool(self.served) and not self.conversations
-
-    def is_for(self, last: Footprint, transcript: Transcript) -> bool:
-        if any(transcript.starts_with(*key) for key in self.served):
-            return False
-        if self.is_done:
-            return any(transcript.starts_with(*key) for key in self.forks)
-        return not self.conversations or any(map(last.opens_as, self.conversations))
-
-    def after(self, last: Footprint, now: Footprint) -> "PendingCompaction | None":
-        """What is left of it once this conversation has compacted. A sub-agent does not use it up."""
-        if len(self.served) >= _CONVERSATIONS:
-            return None
-        waiting = tuple(takewhile(lambda openings: not last.opens_as(openings), self.conversations))
-        return replace(self, conversations=waiting, served=(*self.served, now.key))
-
-
 class State(msgspec.Struct, omit_defaults=True):
     footprints: list[Footprint] = []
     """One for each conversation, the newest first."""
@@ -81,24 +50,48 @@ class State(msgspec.Struct, omit_defaults=True):
     """By model, how many requests for notes have failed in a row."""
 
     def add_footprint(self, footprint: Footprint, replaces: Key) -> None:
-        others = [other for other in self.footprints if other.key not in (footprint.key, replaces)]
+        outdated = (footprint.key, replaces)
+        others = [other for other in self.footprints if other.key not in outdated]
         self.footprints = [footprint, *others]
-        if len(self.footprints) > _CONVERSATIONS:  # the main conversation may be waiting for all those sub-agents
-            self.footprints.pop(-2 if self.footprints[-1] is self._main() else -1)
+        if len(self.footprints) > _CONVERSATIONS:
+            is_main_oldest = self.footprints[-1] is self._main()  # it may be waiting for all those sub-agents
+            del self.footprints[-2 if is_main_oldest else -1]
 
-    def ask_to_compact(self, focus: bytes | None, now: float) -> None:
-        """The caller does not say which conversation it means. It is the main one, or the one that spoke last."""
-        meant = [self._main(), self.footprints[0]] if self.footprints else []
-        conversations = tuple(footprint.openings for footprint in meant)
-        forks = tuple(other.key for other in self.footprints if other.opens_as(conversations[0]))
-        self.pending = PendingCompaction(focus, now, conversations, forks)
+    def add_calls(self, calls: Mapping[str, str]) -> None:
+        for call, tool in calls.items():
+            self.calls[storable(call)] = storable(tool)
+        for old_call in list(self.calls)[:-_CALLS]:
+            del self.calls[old_call]
 
     def count_notes_failure(self, model: str) -> None:
         self.notes_failures[model] = self.notes_failures.get(model, 0) + 1
 
-    def add_calls(self, calls: Mapping[str, str]) -> None:
-        self.calls |= {storable(call): storable(tool) for call, tool in calls.items()}
-        self.calls = dict(list(self.calls.items())[-_CALLS:])
+    # `compact_next`
+
+    def ask_to_compact(self, focus: bytes | None) -> None:
+        if not self.footprints:
+            self.pending = PendingCompaction(focus, time.time())
+            return
+        main = self._main()
+        latest = self.footprints[0]
+        forks = tuple(other.key for other in self.footprints if other.opens_as(main.openings))
+        self.pending = PendingCompaction(focus, time.time(), (main.openings, latest.openings), forks)
+
+    def ask_to_compact_again(self) -> None:
+        """A focus that still waits is kept."""
+        focus = None
+        if self.pending and not self.pending.is_done:
+            focus = self.pending.focus
+        self.ask_to_compact(focus)
+
+    def pending_for(self, last: Footprint, transcript: Transcript) -> PendingCompaction | None:
+        if self.pending is None or not transcript.has_reply():  # a first request has nothing to compact
+            return None
+        return self.pending if self.pending.is_for(last, transcript) else None
+
+    def settle(self, served: PendingCompaction, last: Footprint, now: Footprint) -> None:
+        if self.pending and self.pending.asked_at == served.asked_at:  # else another was asked for meanwhile
+            self.pending = self.pending.after(last, now)
 
     def _main(self) -> Footprint:
         """The conversation that began first. One of a single message, as for a title, comes last."""

@@ -11,13 +11,21 @@ from typing import Any, overload
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from ..formats import fingerprint, read_message, snapshot, spelling
+from ..formats import fingerprint, is_instruction, read_message, snapshot, spelling
 from ..history import Message, Wire
 
 Shortcuts = Mapping[int, int]
 """The hash of a block -> the chain after it."""
 
 BLOCK = 64  # messages: few enough to read in half a millisecond, and a record's shortcuts stay small
+
+
+def split_instructions(messages: list[Any]) -> tuple[list[Any], list[Any]]:
+    """The leading system and developer messages, and the rest. Records do not depend on the former."""
+    count = 0
+    while count < len(messages) and is_instruction(messages[count]):
+        count += 1
+    return messages[:count], messages[count:]
 
 
 class Transcript(Sequence[Message]):

@@ -56,18 +56,14 @@ class View:
                 slot.edit(at, text, self.counter)
             self.place(slot)
 
-    def count_for(self, model: str) -> None:
-        """What an image costs depends on the model."""
-        if model != self.counter.model:
-            self.counter = Counter(self.counter.exact, model, self.counter.reword)
-            self.apply(self.record)
-
-    def word_by(self, reword: Reword | None) -> None:
-        if reword != self._reword:
-            self._reword = reword
-            counted = (lambda text: reword(text, "")) if reword else None
-            self.counter = Counter(self.counter.exact, self.counter.model, counted)
-            self.apply(self.record)
+    def count_as(self, model: str, reword: Reword | None) -> None:
+        """What an image costs depends on the model, and what our own texts cost on their wording."""
+        if model == self.counter.model and reword == self._reword:
+            return
+        self._reword = reword
+        as_counted = (lambda text: reword(text, "")) if reword else None
+        self.counter = Counter(self.counter.exact, model, as_counted)
+        self.apply(self.record)
 
     def place(self, slot: Slot) -> None:
         self.slots.append(slot)

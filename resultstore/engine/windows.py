@@ -26,7 +26,7 @@ class Windows:
         self._given = None if window is None else _checked(window)
         self._named = Model(storable(model)) if model else None
         self._looked_up: dict[str, int] = {"": DEFAULT_WINDOW}
-        self.in_use: Model | None = None
+        self._in_use: Model | None = None
         """The model of the last request that was prepared here. Its reply will put it in the state."""
 
     def set(self, window: int) -> None:
@@ -34,13 +34,16 @@ class Windows:
         if self._state.current().windows:
             self._state.update(lambda state: state.windows.clear())
 
-    def model_for(self, requested: Model | None, last: Model) -> Model:
+    def use(self, requested: Model | None, last: Model) -> Model:
+        """The model of a new request: its own, else the session's, else that of the request before."""
+        model = self._named or last
         if requested:
-            return replace(requested, name=storable(requested.name))
-        return self._named or last
+            model = replace(requested, name=storable(requested.name))
+        self._in_use = model
+        return model
 
     def last_model(self) -> Model:
-        return self.in_use or self._named or self._state.current().model
+        return self._in_use or self._named or self._state.current().model
 
     def of(self, model: Model, state: State) -> int:
         window = self._nominal(model)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from ..engine.prefix import split_instructions
+from ..engine.transcript import split_instructions
 from ..formats import fingerprint, read_message
 from ..formats.wire import field
 from ..history import Wire

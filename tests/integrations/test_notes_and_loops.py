@@ -39,7 +39,7 @@ def test_a_model_that_blocks_does_not_hold_up_the_end_of_the_loop(framework):
     async def run():
         for n in range(40):
             await driver.arun(f"Step {n}.", "chat")
-            if driver.session("chat")._engine.notes._threads:
+            if driver.session("chat")._engine.notes._caller._threads:
                 break
         assert await asyncio.to_thread(is_asked.wait, 10)
 

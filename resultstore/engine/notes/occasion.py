@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .. import budget
-from ..compaction import RecordName
-from ..formats.asking import Question
-from ..formats.wire import as_json, plain
-from ..history import Message
-from ..summarizing.prompt import notes_request
-from .frame import Frame
-from .request import Prepared
-from .view import View
+from ... import budget
+from ...compaction import RecordName
+from ...formats.asking import Question
+from ...formats.wire import as_json, plain
+from ...history import Message
+from ...summarizing.prompt import notes_request
+from ..frame import Frame
+from ..request import Prepared
 
 
 class Occasion(NamedTuple):
@@ -29,26 +28,27 @@ class Occasion(NamedTuple):
     """For the notes."""
     free: int
     """What the window has left, in the provider's tokens."""
-    sent_at: float
     cache_lifetime: int | None
     lacks_markers: bool
+    timeout: float
 
     @classmethod
-    def of(cls, view: View, frame: Frame) -> "Occasion":
-        length = frame.lasting_length(view)
+    def of(cls, frame: Frame) -> "Occasion":
+        view = frame.view
+        length = frame.lasting_length()
         stubs = [text for slot in view.slots for text in slot.edits.values() if text]
         return cls(
             name=RecordName(length, view.transcript.chain(length), 0),
-            messages=frame.messages(view, only_to_read=True),
+            messages=frame.messages(only_to_read=True),
             originals=view.transcript.copy(),
             written_by_us=[view.record.digest if view.record else "", *stubs],
             prefix=frame.prefix.source,
             model=frame.model.name,
-            room=budget.notes_to_ask_for(frame.policy, frame.limits(view), view.tokens),
-            free=frame.window - frame.calibration(view).tokens(frame.fixed + view.tokens),
-            sent_at=frame.now,
-            cache_lifetime=frame.cache_lifetime(view),
-            lacks_markers=frame.lacks_markers(view),
+            room=budget.notes_to_ask_for(frame.policy, frame.limits(), view.tokens),
+            free=frame.window - frame.tokens_with(view.tokens),
+            cache_lifetime=frame.cache_lifetime(),
+            lacks_markers=frame.lacks_markers(),
+            timeout=frame.policy.summary_timeout,
         )
 
     def moved_to(self, earlier: Prepared) -> "Occasion":
@@ -56,12 +56,14 @@ class Occasion(NamedTuple):
         name = RecordName(*earlier.footprint.key, 0)
         return self._replace(name=name, messages=earlier.messages[: earlier.length])
 
-    def question(self, focus: str | None, timeout: float) -> Question:
-        max_tokens = min(int(budget.OUTPUT_PER_NOTES_TOKEN * self.room), self.free - budget.NOTES_REQUEST_TOKENS)
-        return Question(notes_request(focus, min(self.room, max_tokens)), max_tokens, timeout)
+    def question(self, focus: str | None) -> Question:
+        wanted = int(budget.OUTPUT_PER_NOTES_TOKEN * self.room)
+        max_tokens = min(wanted, self.free - budget.NOTES_REQUEST_TOKENS)
+        text = notes_request(focus, min(self.room, max_tokens))
+        return Question(text, max_tokens, self.timeout)
 
-    def is_warm_at(self, now: float) -> bool:
-        return self.cache_lifetime is None or now - self.sent_at < self.cache_lifetime
+    def is_cached_after(self, seconds: float) -> bool:
+        return self.cache_lifetime is None or seconds < self.cache_lifetime
 
     def texts(self) -> Iterator[str]:
         """All that the model can know a name or a figure from."""

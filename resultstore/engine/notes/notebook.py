@@ -10,10 +10,10 @@ from contextlib import suppress
 
 import msgspec
 
-from ..compaction import AgentNotes, RecordName
-from ..errors import StorageError
-from .records import ASKED_FOR_NOTES, Listing, Records
-from .view import View
+from ...compaction import AgentNotes, RecordName
+from ...errors import StorageError
+from ..frame import Frame
+from ..records import ASKED_FOR_NOTES, Listing, Records
 
 _POLL_SECONDS = 0.25  # each look is one listing of a bucket
 
@@ -30,23 +30,24 @@ class Notebook:
     def __init__(self, records: Records) -> None:
         self._records = records
 
-    def last_asked(self, listing: Listing, view: View) -> RecordName | None:
-        return next(_entries(listing, view), None)
+    def asked_since_compaction(self, frame: Frame) -> RecordName | None:
+        name = next(_entries(frame), None)
+        return name if name and name.covers > frame.view.covered else None
 
-    def newest(self, listing: Listing, view: View) -> AgentNotes | None:
-        for name in _entries(listing, view):
-            if _written(name) not in listing.present:
+    def newest(self, frame: Frame) -> AgentNotes | None:
+        for name in _entries(frame):
+            if _written(name) not in frame.listing.present:
                 continue
             with suppress(StorageError):  # the digest does without them
                 written = self._records.read(_written(name), _Written)
                 if written and written.text:
-                    return AgentNotes(written.text, len(view.transcript) - name.covers)
+                    return AgentNotes(written.text, messages_since=len(frame.view.transcript) - name.covers)
         return None
 
-    def under_way(self, listing: Listing, view: View) -> RecordName | None:
-        """The entry that some worker is waiting for."""
-        name = self.last_asked(listing, view)
-        return name if name and self._is_under_way(listing, name) else None
+    def are_under_way(self, frame: Frame) -> bool:
+        """Whether some worker is waiting for this conversation's notes."""
+        name = next(_entries(frame), None)
+        return name is not None and self._is_under_way(frame.listing, name)
 
     def wait(self, name: RecordName) -> None:
         while self._is_under_way(self._records.listing(), name):
@@ -72,9 +73,11 @@ class Notebook:
         return asked is not None and time.time() < asked.deadline
 
 
-def _entries(listing: Listing, view: View) -> Iterator[RecordName]:
+def _entries(frame: Frame) -> Iterator[RecordName]:
     """Those that describe this conversation, the newest first."""
-    return (name for name in listing.notes if view.transcript.starts_with(name.covers, name.chain))
+    for name in frame.listing.notes:
+        if frame.view.transcript.starts_with(name.covers, name.chain):
+            yield name
 
 
 def _asked(name: RecordName) -> str:
