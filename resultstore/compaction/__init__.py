@@ -2,7 +2,7 @@
 
 from .compactor import Compactor, Summarize
 from .job import AgentNotes, DoesNotFit, Job, Outcome
-from .record import Record, RecordName, Stubs, pack, unpack
+from .record import Kept, Record, RecordName, Stubs, pack, unpack
 from .slot import Slot
 from .tool import COMPACT_ANSWER, COMPACT_TOOL, call_to_compact, requested_focus
 
@@ -13,6 +13,7 @@ __all__ = [
     "Compactor",
     "DoesNotFit",
     "Job",
+    "Kept",
     "Outcome",
     "Record",
     "RecordName",

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import CorruptData, UnknownHandle
-from ..history import Note
+from ..history import Note, Part
 from ..offloading import stub_handle
 from ..storage import Store, decode, encode
 from .lossless import cleaned_handle
@@ -57,8 +57,9 @@ def _replaces(text: str, handle: str) -> bool:
 
 def _far_past(starts: list[int], positions: int) -> int:
     """How many archives it has. It goes by the archives alone, so that a kept ledger and a new one agree."""
-    with_enough_after = bisect_right(starts, positions - _NEAR_MESSAGES) - 1
-    count = max(min(with_enough_after, len(starts) - _NEAR_ARCHIVES), 0)
+    by_messages = bisect_right(starts, positions - _NEAR_MESSAGES) - 1
+    by_archives = len(starts) - _NEAR_ARCHIVES
+    count = max(min(by_messages, by_archives), 0)
     return count - count % _FAR_PAST_STEP
 
 
@@ -69,6 +70,11 @@ def _retracted(parent: Record, slots: list[Slot]) -> list[int]:
     return [*parent.retracted, *gone]
 
 
+def _nth_of_its_kind(parts: list[Part], at: int) -> int:
+    kinds_before = [part.kind for part in parts[:at]]
+    return kinds_before.count(parts[at].kind)
+
+
 class Archiver:
     def __init__(self, store: Store, redact: Callable[[str], str]) -> None:
         self._store = store
@@ -77,23 +83,21 @@ class Archiver:
 
     def archive(self, parent: Record | None, slots: list[Slot], turns: Turns) -> Archived:
         """Store every message that no earlier compaction has, kept ones too, and give each its position."""
-        names = list(parent.archives) if parent else []
-        retracted = _retracted(parent, slots) if parent else []
-        first = parent.positions if parent else 0
-        archived = self._ledgers.pop((tuple(names), tuple(retracted)), None)
-        if archived is None or archived.far_past != _far_past(archived.starts, first):
-            archived = self._load(names, retracted, first)
-        ledger = archived.ledger
-
-        fresh = [index for index, slot in enumerate(slots) if slot.position is None]
-        for position, index in enumerate(fresh, first):
-            slots[index].position = position
-        notes = [note for index in fresh for note in self._notes(slots, index, turns)]
+        archived = self._so_far(parent, slots)
+        position = parent.positions if parent else 0
+        new = []
+        for index, slot in enumerate(slots):
+            if slot.position is None:
+                slot.position = position
+                position += 1
+                new.append(index)
+        notes = [note for index in new for note in self._notes(slots, index, turns)]
         if notes:
             name = self._store.archive(notes)
-            archived = archived._replace(names=[*names, name], starts=[*archived.starts, notes[0].position])
-            ledger.add(self._resolved(notes))
-        ledger.positions = first + len(fresh)
+            archived = archived._replace(names=[*archived.names, name], starts=[*archived.starts, notes[0].position])
+            self._point_at_originals(notes)
+            archived.ledger.add(notes)
+        archived.ledger.positions = position
         return archived
 
     def forget(self) -> None:
@@ -111,12 +115,25 @@ class Archiver:
         notes = ledger.at(slot.position)
         parts = slot.message.parts
         if parts[at].kind == "result":
-            nth = sum(part.kind == "result" for part in parts[:at])
-            return [note.handle for note in notes if note.kind == "result"][nth]
+            results = [note for note in notes if note.kind == "result"]
+            return results[_nth_of_its_kind(parts, at)].handle
         # Counting would not do: a view that was written back may have lost some of the message's attachments.
         text = self._redact(parts[at].text)
-        found = next((note.handle for note in notes if note.text == text), None)
-        return found or self._store.put(encode(text), "text", parts[at].kind)[0].handle  # `redact` has changed
+        for note in notes:
+            if note.text == text:
+                return note.handle
+        blob, _ = self._store.put(encode(text), "text", parts[at].kind)  # `redact` has changed since
+        return blob.handle
+
+    def _so_far(self, parent: Record | None, slots: list[Slot]) -> Archived:
+        """What the earlier compactions have archived. It is this compaction's own until it is handed back."""
+        if parent is None:
+            return self._load([], [], positions=0)
+        retracted = _retracted(parent, slots)
+        archived = self._ledgers.pop((tuple(parent.archives), tuple(retracted)), None)
+        if archived is None or archived.far_past != _far_past(archived.starts, parent.positions):
+            return self._load(parent.archives, retracted, parent.positions)
+        return archived
 
     def _load(self, names: list[str], retracted: list[int], positions: int) -> Archived:
         from ..digest.ledger import Ledger
@@ -128,35 +145,34 @@ class Archiver:
         for number, name in enumerate(names):
             notes = [note for note in self._store.read_archive(name) if note.position not in gone]
             if number < far_past:
-                self._resolved([note for note in notes if note.kind == "user"])
+                self._point_at_originals([note for note in notes if note.kind == "user"])
                 ledger.add_far_past(notes)
             else:
-                ledger.add(self._resolved(notes))
+                self._point_at_originals(notes)
+                ledger.add(notes)
         return Archived(names, retracted, ledger, starts, far_past)
 
     def _notes(self, slots: list[Slot], index: int, turns: Turns) -> Iterator[Note]:
         slot = slots[index]
         speaker = slot.message.speaker and self._redact(slot.message.speaker)
         for at, part, text in slot.shown():
-            note = Note(
-                part.kind, self._redact(text), slot.position or 0, part.tool, failed=part.failed, speaker=speaker
-            )
+            note = Note(part.kind, self._redact(text), slot.position or 0, part.tool)
+            note.failed = part.failed
+            note.speaker = speaker
             call = (index, at) if part.kind == "call" else turns.pairs.get((index, at))
             if call:
                 call_index, call_at = call
                 caller = slots[call_index]
-                nth = sum(earlier.kind == "call" for earlier in caller.message.parts[:call_at])
-                note.call = (caller.position or 0, nth)
+                note.call = (caller.position or 0, _nth_of_its_kind(caller.message.parts, call_at))
             yield note
 
-    def _resolved(self, notes: list[Note]) -> list[Note]:
+    def _point_at_originals(self, notes: list[Note]) -> None:
         """The note of a shortened result points at the whole output."""
         for note in notes:
             handle = stub_handle(note.text) or cleaned_handle(note.text)
             if handle:
                 with suppress(UnknownHandle, CorruptData):
                     note.handle = self._store.open(handle).handle
-        return notes
 
     def _whole_text(self, note: Note) -> str:
         """A digest draws on all of an offloaded result or, if that is huge, on its preview."""
@@ -166,4 +182,5 @@ class Archiver:
             blob = self._store.open(note.handle)
             if blob.size <= _LARGEST_MINED and blob.form != "bytes":
                 return decode(blob.read())
-        return "\n".join(note.text.split("\n")[_STUB_HEADER_LINES:-1])
+        stub_lines = note.text.split("\n")
+        return "\n".join(stub_lines[_STUB_HEADER_LINES:-1])

@@ -15,8 +15,8 @@ from .archiver import Archiver, in_view
 from .draft import Draft
 from .job import DoesNotFit, Job, Outcome
 from .record import Record, RecordName
-from .reserved import Turns
-from .stages import Stages
+from .stages import Squeeze, run_stages
+from .survey import Survey
 
 if TYPE_CHECKING:
     from ..digest.ledger import Ledger
@@ -42,9 +42,7 @@ class Compactor:
 
     def is_near(self, job: Job) -> bool:
         """Whether a compaction will be due in a few more steps."""
-        slots = [slot for slot in job.slots if not slot.is_digest]
-        turns = Turns([slot.message for slot in slots], self._policy.pinned)
-        return Stages(job, slots, turns, self._policy).are_near()
+        return Survey(job, self._policy).is_near()
 
     def free_memory(self) -> None:
         """The next compaction then reads the archives again."""
@@ -52,53 +50,48 @@ class Compactor:
 
     def run(self, job: Job) -> Outcome | None:
         """Archive what is new, cut, and write the digest. None if the view is better left as it is."""
-        slots = [slot.copy() for slot in job.slots if not slot.is_digest]
-        turns = Turns([slot.message for slot in slots], self._policy.pinned)
-        stages = Stages(job, slots, turns, self._policy)
-        is_due = stages.are_due()
+        survey = Survey(job, self._policy)
+        is_due = survey.is_due()
         if not is_due and not job.is_required:
             return None
+        archived = self._archiver.archive(job.parent, survey.slots, survey.turns)
 
-        from ..digest.writer import Brief, write_digest  # on first use: it compiles many patterns
-
-        archived = self._archiver.archive(job.parent, slots, turns)
-        ledger = archived.ledger
-
-        draft = Draft(slots, turns, partial(self._archiver.handle, ledger), self._policy.pinned, job.counter)
+        handle = partial(self._archiver.handle, archived.ledger)
+        draft = Draft(survey.slots, survey.turns, handle, self._policy.pinned, job.counter)
         uncut = draft.tokens
         old_digest = job.size - uncut
         draft.drop_signed_reasoning()
-        sizes = stages.run(draft, self._redact, old_digest) if is_due else {}
-        room = stages.squeeze(draft, self._offloader)
+        sizes = run_stages(draft, survey, self._redact, old_digest) if is_due else {"lossless": job.size}
+        room = Squeeze(draft, survey, self._offloader).run()
         if not job.limits.allows(draft.tokens, draft.result_tokens):
             raise DoesNotFit(draft.slots)
         freed = uncut - draft.tokens
 
-        focus = self._redact(job.focus) if job.focus else None
-        summaries, noted = self._summaries(job, draft, ledger, focus, room)
-        modest = max(int(budget.EARLY_DIGEST_SHARE * freed), old_digest) if job.asked_for else room
+        from ..digest.writer import Brief, write_digest  # on first use: it compiles many patterns
+
         name = _name(job, draft)
-        brief = Brief(str(name), job.instructions, focus, summaries, room, modest, noted)
-        digest = write_digest(ledger, in_view(draft.slots), brief, job.counter)
+        focus = self._redact(job.focus) if job.focus else None
+        summaries, noted = self._summaries(job, draft, archived.ledger, focus, room)
+        modest = max(int(budget.EARLY_DIGEST_SHARE * freed), old_digest) if job.asked_for else room
+        brief = Brief(str(name), job.instructions, focus, summaries, budget=room, modest=modest, noted=noted)
+        digest = write_digest(archived.ledger, in_view(draft.slots), brief, job.counter)
         self._archiver.remember(archived)
 
-        after = draft.tokens + digest.tokens + job.counter.rewording(digest.text)
-        is_needed = job.is_required or not stages.fits_uncut() or (job.has_too_much_media and freed > 0)
-        if after > job.limits.hard:
-            if is_needed:
+        size = draft.tokens + digest.tokens + job.counter.rewording(digest.text)
+        if _is_needed(survey, freed):
+            if size > job.limits.hard:
                 raise DoesNotFit(draft.slots)
-            return None
-        has_new_focus = job.parent and digest.text and focus and focus != job.parent.focus
-        if not (is_needed or has_new_focus or job.size - after > _least_gain(job, freed)):
+        elif not _is_worth_a_rewrite(job, size, freed, focus if digest.text else None):
             return None
 
-        sizes[next(reversed(sizes), "lossless")] = after
+        *_, last_stage = sizes
+        sizes[last_stage] = size
         record = Record(
             name=name,
             kept=draft.finish(digest.text),
             digest=digest.text,
             archives=archived.names,
-            positions=ledger.positions,
+            positions=archived.ledger.positions,
             retracted=archived.retracted,
             summaries=summaries,
             noted=noted,
@@ -134,15 +127,31 @@ class Compactor:
         return summaries, noted
 
 
-def _least_gain(job: Job, freed: int) -> float:
-    return budget.EARLY_GAIN_SHARE * job.size if job.asked_for and freed > 0 else budget.SMALLEST_GAIN
+def _is_needed(survey: Survey, freed: int) -> bool:
+    """Whether the provider would refuse the view as it stands."""
+    job = survey.job
+    return job.is_required or not survey.fits_uncut() or (job.has_too_much_media and freed > 0)
+
+
+def _is_worth_a_rewrite(job: Job, size: int, freed: int, focus: str | None) -> bool:
+    """`size` and `focus` are those of the new view."""
+    if size > job.limits.hard:
+        return False
+    if job.parent and focus and focus != job.parent.focus:
+        return True
+    gain = job.size - size
+    if job.asked_for and freed > 0:
+        return gain > budget.EARLY_GAIN_SHARE * job.size
+    return gain > budget.SMALLEST_GAIN
 
 
 def _user_parts_cut(job: Job, draft: Draft) -> int:
-    before = {slot.index: slot.edits for slot in job.slots}
-    return sum(
-        len(slot.edits.keys() - before[slot.index].keys()) for slot in draft.slots if slot.message.role == "user"
-    )
+    edits_before = {slot.index: slot.edits for slot in job.slots}
+    count = 0
+    for slot in draft.slots:
+        if slot.message.role == "user":
+            count += len(slot.edits.keys() - edits_before[slot.index].keys())
+    return count
 
 
 def _uses_cache_markers(job: Job) -> bool:
@@ -155,7 +164,9 @@ def _name(job: Job, draft: Draft) -> RecordName:
     """The record can leave the last message out only if that is sent as it is."""
     last = draft.slots[-1]
     shorter = job.name_without_last
-    return shorter if shorter and last.index == shorter.covers and not last.edits else job.name
+    if shorter and last.index == shorter.covers and not last.edits:
+        return shorter
+    return job.name
 
 
 def _without_last_message(record: Record) -> Record:

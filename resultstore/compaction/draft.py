@@ -66,10 +66,7 @@ class Draft:
     def tokens(self) -> int:
         """Without the digest, but with the messages that bridge the gaps."""
         if self._bridge_tokens is None:
-            stretches = self._stretches()
-            has_gap = len(stretches) > 1 or any(stretch[0].position for stretch in stretches)
-            needed = bridges(stretches) if has_gap else []
-            self._bridge_tokens = sum(MESSAGE_OVERHEAD + self._counter.text(bridge.text) for bridge in needed)
+            self._bridge_tokens = self._count_bridges()
         return sum(slot.tokens for slot in self.slots) + self._bridge_tokens
 
     @property
@@ -111,7 +108,8 @@ class Draft:
         """Newest first, so that a repeat points at the newest copy."""
         cleaner = Cleaner()
         for turn in reversed(self._all):
-            for slot, at, part, text in reversed(list(self._cuttable([turn]))):
+            pieces = list(self._cuttable([turn]))
+            for slot, at, part, text in reversed(pieces):
                 if part.kind != "result" or len(text) < _SHORT or stub_handle(text):
                     continue
                 handle = self._handle(slot, at)
@@ -134,7 +132,8 @@ class Draft:
 
     def fold(self, before: int) -> None:
         """Take out the turns up to `before`, but for those that must stay."""
-        self._kept &= self._turns.with_ties({*self._turns.lasting, *self._all[before:]})
+        staying = self._turns.lasting.union(self._all[before:])
+        self._kept &= self._turns.with_ties(staying)
         self._bridge_tokens = None
 
     def offload(
@@ -183,6 +182,15 @@ class Draft:
     def _tokens_of(self, turns: Iterable[int]) -> int:
         return sum(slot.tokens for slot in self._in(turns))
 
+    def _count_bridges(self) -> int:
+        stretches = self._stretches()
+        if not stretches:
+            return 0
+        has_gap = len(stretches) > 1 or bool(stretches[0][0].position)
+        if not has_gap:
+            return 0
+        return sum(MESSAGE_OVERHEAD + self._counter.text(bridge.text) for bridge in bridges(stretches))
+
     def _stretches(self) -> list[Stretch]:
         """Positions show the gaps of earlier compactions too."""
         stretches: list[Stretch] = []
@@ -193,7 +201,7 @@ class Draft:
             if slot.index not in self._vanished:
                 stretches[-1].append(slot)
             expected = (slot.position or 0) + 1
-        return list(filter(None, stretches))
+        return [stretch for stretch in stretches if stretch]
 
     def _cuttable(self, turns: Iterable[int], *, outputs_only: bool = True) -> Iterator[_Piece]:
         """Results with the attachments that follow them, pinned tools aside; or also user text and other media."""

@@ -68,7 +68,8 @@ class Cleaner:
             length, pointer = _repeat(lines, at, source)
             last = at + max(length - 1, 1)
             between = lines[at + 1 : last]
-            if sum(map(len, between)) + len(between) >= _WORTH_A_POINTER:
+            characters = sum(len(line) + 1 for line in between)
+            if characters >= _WORTH_A_POINTER:
                 kept.append(f"[{len(between)} {pointer}]")
             else:
                 kept += between
@@ -77,10 +78,11 @@ class Cleaner:
 
 
 def without_terminal_noise(text: str) -> str:
-    if "\x1b" in text and _RESET.search(text) and not _CODE_AS_A_VALUE.search(text):  # else the codes are content
+    is_coloured = "\x1b" in text and _RESET.search(text)
+    if is_coloured and not _CODE_AS_A_VALUE.search(text):  # else the codes are content
         text = without_colours(text)
     if "\r" in text:
-        text = "\n".join(_last_frames(line) if "\r" in line[:-1] else line for line in text.split("\n"))
+        text = "\n".join(_last_frames(line) for line in text.split("\n"))
     return text
 
 
@@ -92,21 +94,28 @@ def _repeat(lines: list[str], start: int, source: _Place) -> tuple[int, str]:
             end += 1
         return end - start, "more lines like this"
     is_own = source.lines is lines
-    most = min(len(lines) - start, (start if is_own else len(source.lines)) - source.at)
+    source_end = start if is_own else len(source.lines)
+    most = min(len(lines) - start, source_end - source.at)
     length = 0
     while length < most and lines[start + length] == source.lines[source.at + length]:
         length += 1
-    return length, "lines as above" if is_own else f"lines as in the later result {source.handle}"
+    if is_own:
+        return length, "lines as above"
+    return length, f"lines as in the later result {source.handle}"
 
 
 def _last_frames(line: str) -> str:
     """Drop each frame of a progress bar that the next one overwrites with the same words."""
-    if _TABLE_ROW.search(line) or not (_BAR.search(line) or _FINISHED.search(line)):
+    if "\r" not in line[:-1] or _TABLE_ROW.search(line):
+        return line
+    if not _BAR.search(line) and not _FINISHED.search(line):
         return line
     frames = [frame for frame in line.split("\r") if frame]
-    return "\r".join(frame for frame, following in pairwise([*frames, ""]) if not _is_overwritten(frame, following))
+    kept = [frame for frame, following in pairwise(frames) if not _is_overwritten(frame, following)]
+    return "\r".join([*kept, frames[-1]])
 
 
 def _is_overwritten(frame: str, following: str) -> bool:
-    shows_progress = _PERCENTAGE.search(frame) or _BAR.search(frame)
-    return bool(following and shows_progress) and _CHANGING.sub("", frame) == _CHANGING.sub("", following)
+    if not _PERCENTAGE.search(frame) and not _BAR.search(frame):
+        return False
+    return _CHANGING.sub("", frame) == _CHANGING.sub("", following)

@@ -1,6 +1,6 @@
 """One message of a view: the caller's message, and our edits to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -25,7 +25,8 @@ class Slot(msgspec.Struct, gc=False):
     @classmethod
     def of(cls, index: int | None, message: Message, counter: Counter) -> "Slot":
         tokens = counter.message(message)
-        return cls(index, message, {}, [part.tokens or 0 for part in message.parts], tokens)
+        sizes = [part.tokens or 0 for part in message.parts]
+        return cls(index, message, edits={}, sizes=sizes, tokens=tokens)
 
     def copy(self) -> "Slot":
         return msgspec.structs.replace(self, edits=dict(self.edits), sizes=list(self.sizes))
@@ -40,9 +41,11 @@ class Slot(msgspec.Struct, gc=False):
         bound = [at for at, part in enumerate(self.message.parts) if part.bound]
         for at in bound:
             self.edit(at, None, counter)
-        is_emptied = bound and not any(self.shown())
-        if is_emptied and not may_vanish and self.message.parts[0].at[0][0] == "content":
-            self.edit(0, _NO_REASONING, counter)  # a message may not be empty
+        if not bound or may_vanish or any(self.shown()):
+            return
+        location = self.message.parts[0].at[0]
+        if location[0] == "content":  # which may not be empty
+            self.edit(0, _NO_REASONING, counter)
 
     def shown(self) -> Iterator[tuple[int, Part, str]]:
         """The index, part and present text of each part that the model sees."""
@@ -64,4 +67,12 @@ class Slot(msgspec.Struct, gc=False):
     def result_tokens(self) -> int:
         if self.message.role != "tool":
             return 0
-        return sum(size for size, part in zip(self.sizes, self.message.parts, strict=True) if part.kind != "user")
+        total = 0
+        for at, part in enumerate(self.message.parts):
+            if part.kind != "user":
+                total += self.sizes[at]
+        return total
+
+
+def media_tokens(slots: Iterable[Slot]) -> int:
+    return sum(slot.tokens_of("media") for slot in slots)

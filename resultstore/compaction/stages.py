@@ -1,176 +1,129 @@
-"""Which cuts one compaction makes, and how much room they leave for the digest."""
+"""Which cuts a compaction makes: the three stages, and then the last resorts for what is still too large."""
 
-from collections.abc import Callable, Sequence
-from itertools import groupby
+from collections.abc import Callable
 
 from .. import budget
-from ..budget import Shares
+from ..budget import SMALLEST_DIGEST
 from ..offloading import Offloader
-from ..policy import Policy
 from .draft import Draft
-from .job import Job
-from .reserved import Turns
-from .slot import Slot
+from .slot import media_tokens
+from .survey import Survey
 
 
-class Stages:
-    """`slots` are the job's, without the old digest."""
+def run_stages(draft: Draft, survey: Survey, redact: Callable[[str], str], old_digest: int) -> dict[str, int]:
+    """Run them until the target is met, and say what size each leaves."""
+    shares = survey.shares
 
-    def __init__(self, job: Job, slots: Sequence[Slot], turns: Turns, policy: Policy) -> None:
-        self._job = job
-        self._limits = job.limits
-        self._slots = slots
-        self._turns = turns
-        self._policy = policy
-        self._results = sum(slot.result_tokens for slot in slots)
-        self._media = _media_tokens(slots)
-        self._reserved = _reserved_tokens(slots, turns, policy)
-        self._newest = _newest_tokens(slots, turns)
-        self._notes = _notes_tokens(job)
-        self._shares = self._shares_beside(self._reserved)
-
-    def are_due(self) -> bool:
-        job = self._job
-        if job.asked_for or self._limits.is_urgent(job.size, self._results):
-            return True
-        if job.is_cold and job.size - self._newest > self._shares.target:
-            return True
-        return self._pays_after(0)
-
-    def are_near(self) -> bool:
-        """Whether they will be due in a few more steps."""
-        lead = self._limits.lead
-        is_nearly_urgent = self._job.size + lead > self._limits.safe or self._limits.is_nearly_urgent(self._results)
-        return is_nearly_urgent or self._pays_after(lead)
-
-    def _pays_after(self, growth: int) -> bool:
-        job = self._job
-        size = job.size + growth
-        if size <= self._limits.trigger or size - self._newest < self._shares.worthwhile:
-            return False
-        since = [slot for slot in job.slots if slot.position is None]
-        requests = sum(role == "assistant" for role, _ in groupby(slot.message.role for slot in since))
-        requests += requests * growth // max(sum(slot.tokens for slot in since), 1)
-        return self._limits.pays(size, self._reserved + self._shares.digest, requests)
-
-    def fits_uncut(self) -> bool:
-        return self._limits.allows(self._job.size, self._results)
-
-    def run(self, draft: Draft, redact: Callable[[str], str], old_digest: int) -> dict[str, int]:
-        """Run the stages until the target is met, and say what each leaves."""
-        shares = self._shares
-        with_newest = min(shares.target + self._newest, int(budget.TARGET_WITH_NEWEST_SHARE * self._limits.trigger))
-        target = max(shares.target, with_newest)
-
-        def is_enough(digest: int, results_share: float) -> bool:
-            if self._job.asked_for or draft.tokens + digest > target:
-                return False
-            return self._limits.allows_results(draft.result_tokens, results_share)
-
-        draft.clean(redact)
-        sizes = {"lossless": draft.tokens + old_digest}
-        if is_enough(shares.digest if old_digest else 0, budget.RESULTS_AFTER_CLEANING):
-            return sizes
-
-        recent = draft.first_recent(shares.recent)
-        draft.clear(recent)
-        sizes["clear"] = draft.tokens + old_digest
-        if is_enough(shares.digest, budget.RESULTS_AFTER_CLEARING):
-            return sizes
-
-        draft.fold(recent)
-        sizes["summarize"] = draft.tokens + old_digest
+    draft.clean(redact)
+    sizes = {"lossless": draft.tokens + old_digest}
+    digest = shares.digest if old_digest else 0  # cleaning takes out nothing that a first digest would tell
+    if _is_enough(draft, survey, digest, budget.RESULTS_AFTER_CLEANING):
         return sizes
 
-    def squeeze(self, draft: Draft, offloader: Offloader) -> int:
-        """Make even an outsized newest turn or question fit. Returns the digest's budget."""
-        limits = self._limits
-        reserved = self._reserved
-        uncuttable = max(reserved - draft.user_tokens, 0)
-        safe_after = self._job.limits_after.safe
-        ceiling = safe_after if uncuttable < safe_after else limits.safe  # aim for what can be had
-        least = max(int(budget.LEAST_DIGEST_SHARE * self._digest_beside(uncuttable)), budget.SMALLEST_DIGEST)
+    recent = draft.first_recent(shares.recent)
+    draft.clear(before=recent)
+    sizes["clear"] = draft.tokens + old_digest
+    if _is_enough(draft, survey, shares.digest, budget.RESULTS_AFTER_CLEARING):
+        return sizes
 
-        wanted = max(self._digest_beside(reserved), least)
-        if draft.tokens + wanted > ceiling or not limits.allows_results(draft.result_tokens):
-            draft.clear(self._turns.newest)
-            draft.fold(self._turns.newest)
-            self._fold_outsized_reply(draft)
-            if limits.results is not None:
-                draft.offload(offloader, limits.results, results_only=True)
-            ceiling = self._offload_to(draft, offloader, ceiling, least, uncuttable)
-            reserved = min(reserved, uncuttable + draft.user_tokens)
-            wanted = max(self._digest_beside(reserved), least)
-            _make_room_for_digest(draft, offloader, ceiling, wanted)
-        if self._job.has_too_much_media and _media_tokens(draft.slots) == self._media:
+    draft.fold(before=recent)
+    sizes["summarize"] = draft.tokens + old_digest
+    return sizes
+
+
+def _is_enough(draft: Draft, survey: Survey, digest: int, results_share: float) -> bool:
+    job = survey.job
+    if job.asked_for:
+        return False
+    usual = survey.shares.target
+    highest = int(budget.TARGET_WITH_NEWEST_SHARE * job.limits.trigger)
+    target = max(usual, min(usual + survey.newest, highest))
+    return draft.tokens + digest <= target and job.limits.allows_results(draft.result_tokens, results_share)
+
+
+class Squeeze:
+    """Makes even an outsized newest turn or question fit, beside a digest."""
+
+    def __init__(self, draft: Draft, survey: Survey, offloader: Offloader) -> None:
+        self._draft = draft
+        self._survey = survey
+        self._job = job = survey.job
+        self._offloader = offloader
+        self._uncuttable = self._reserved_but_the_users()
+        self._ceiling = job.limits_after.safe
+        """For the draft and the digest together."""
+        if self._uncuttable >= self._ceiling:
+            self._ceiling = job.limits.safe  # aim for what can be had
+        usual_digest = survey.digest_beside(self._uncuttable)
+        self._least_digest = max(int(budget.LEAST_DIGEST_SHARE * usual_digest), SMALLEST_DIGEST)
+
+    def run(self) -> int:
+        """Returns the digest's budget."""
+        draft = self._draft
+        survey = self._survey
+        digest = self._digest_beside(survey.reserved)
+        if draft.tokens + digest > self._ceiling or not self._job.limits.allows_results(draft.result_tokens):
+            draft.clear(before=survey.turns.newest)
+            draft.fold(before=survey.turns.newest)
+            self._fold_outsized_reply()
+            self._offload_to_fit()
+            still_reserved = min(survey.reserved, self._uncuttable + draft.user_tokens)
+            digest = self._digest_beside(still_reserved)
+            self._make_room_for(digest)
+        if self._job.has_too_much_media and media_tokens(draft.slots) == survey.media:
             # Nothing old was to blame. The provider names no figure that we could aim for, so half of it goes.
-            draft.offload(offloader, draft.tokens - self._media // 2)
-        return max(min(wanted, ceiling - draft.tokens), budget.SMALLEST_DIGEST)
+            draft.offload(self._offloader, draft.tokens - survey.media // 2)
+        room = self._ceiling - draft.tokens
+        return max(min(digest, room), SMALLEST_DIGEST)
 
-    def _fold_outsized_reply(self, draft: Draft) -> None:
-        """Arguments are never shortened, so a call too large for the window goes whole once the user has gone on."""
-        turns = self._turns
-        newest = [slot for slot in self._slots[turns.spans[turns.newest].start :] if slot.message.role == "assistant"]
-        written = sum(slot.tokens for slot in newest)
-        lasting = max(self._reserved - draft.user_tokens, 0)
-        if not newest or lasting + written + budget.SMALLEST_DIGEST <= self._job.limits_after.safe:
-            return
-        for turn in range(turns.newest + 1, len(turns.spans)):
-            if turns.messages[turns.spans[turn].start].role == "user":
-                draft.fold(turn)
-                return
-
-    def _offload_to(self, draft: Draft, offloader: Offloader, ceiling: int, digest: int, uncuttable: int) -> int:
-        """The user's attachments stay if they are likely to fit. Returns the ceiling, which that may raise."""
-        hard = self._job.limits_after.hard
-        attachments = sum(slot.tokens_of("media", "opaque") for slot in draft.slots if slot.message.role == "user")
-        with_attachments = uncuttable + attachments
-        if attachments and with_attachments + budget.SMALLEST_DIGEST <= hard:
-            raised = hard if with_attachments + digest > ceiling else ceiling
-            target = max(raised - digest, (with_attachments + raised) // 2)  # text and digest halve what is left
-            draft.offload(offloader, target, spare_attachments=True)
-            if draft.tokens + budget.SMALLEST_DIGEST <= hard:
-                return raised
-        draft.offload(offloader, ceiling - digest)
-        return ceiling
-
-    def _shares_beside(self, reserved: int) -> Shares:
-        return Shares.of(self._policy, self._limits, reserved, asked_for=self._job.asked_for, notes=self._notes)
+    def _reserved_but_the_users(self) -> int:
+        """The user's text can be offloaded, though its turn stays."""
+        return max(self._survey.reserved - self._draft.user_tokens, 0)
 
     def _digest_beside(self, reserved: int) -> int:
-        return max(self._shares_beside(reserved).digest, budget.SMALLEST_DIGEST)
+        return max(self._survey.digest_beside(reserved), self._least_digest)
 
+    def _fold_outsized_reply(self) -> None:
+        """Arguments are never shortened, so a call too large for the window goes whole once the user has gone on."""
+        turns = self._survey.turns
+        newest = self._survey.slots[turns.spans[turns.newest].start :]
+        reply = sum(slot.tokens for slot in newest if slot.message.role == "assistant")
+        needed = self._reserved_but_the_users() + reply + SMALLEST_DIGEST
+        if not reply or needed <= self._job.limits_after.safe:
+            return
+        for turn in range(turns.newest + 1, len(turns.spans)):
+            opening = turns.messages[turns.spans[turn].start]
+            if opening.role == "user":
+                self._draft.fold(before=turn)
+                return
 
-def _make_room_for_digest(draft: Draft, offloader: Offloader, ceiling: int, digest: int) -> None:
-    """A stub shows the model what it lacks, and a starved digest does not. So large new results give way."""
-    excess = draft.tokens + digest - ceiling
-    if excess > 0:
-        kept = max(draft.result_tokens - excess, int(budget.LEAST_DIGEST_SHARE * digest))
-        draft.offload(offloader, kept, results_only=True)
+    def _offload_to_fit(self) -> None:
+        results_cap = self._job.limits.results
+        if results_cap is not None:
+            self._draft.offload(self._offloader, results_cap, results_only=True)
+        if not self._fit_with_attachments():
+            self._draft.offload(self._offloader, self._ceiling - self._least_digest)
 
+    def _fit_with_attachments(self) -> bool:
+        """The user's attachments stay if they are likely to fit, even past the safe size. Says whether they do."""
+        draft = self._draft
+        hard = self._job.limits_after.hard
+        attachments = sum(slot.tokens_of("media", "opaque") for slot in draft.slots if slot.message.role == "user")
+        staying = self._uncuttable + attachments
+        if not attachments or staying + SMALLEST_DIGEST > hard:
+            return False
+        ceiling = hard if staying + self._least_digest > self._ceiling else self._ceiling
+        halfway = (staying + ceiling) // 2  # where little is left, the text and the digest get half each
+        draft.offload(self._offloader, max(ceiling - self._least_digest, halfway), spare_attachments=True)
+        if draft.tokens + SMALLEST_DIGEST > hard:
+            return False
+        self._ceiling = ceiling
+        return True
 
-def _notes_tokens(job: Job) -> int:
-    earlier = job.parent.summaries if job.parent else []
-    texts = [job.notes.text] if job.notes else earlier
-    return sum(map(job.counter.text, texts))
-
-
-def _media_tokens(slots: Sequence[Slot]) -> int:
-    return sum(slot.tokens_of("media") for slot in slots)
-
-
-def _reserved_tokens(slots: Sequence[Slot], turns: Turns, policy: Policy) -> int:
-    """What stays for good. A reserved turn still loses its signed reasoning, and its results unless they are pinned."""
-    total = 0
-    for turn in turns.lasting:
-        for index in turns.spans[turn]:
-            for size, part in zip(slots[index].sizes, slots[index].message.parts, strict=True):
-                can_go = part.bound or (part.kind == "result" and part.tool not in policy.pinned)
-                total += 0 if can_go else size
-    return total
-
-
-def _newest_tokens(slots: Sequence[Slot], turns: Turns) -> int:
-    """What stays only for now."""
-    newest = set(range(turns.newest, len(turns.spans))) - turns.lasting
-    return sum(slots[index].tokens for turn in newest for index in turns.spans[turn])
+    def _make_room_for(self, digest: int) -> None:
+        """A stub shows the model what it lacks, and a starved digest does not. So large new results give way."""
+        draft = self._draft
+        excess = draft.tokens + digest - self._ceiling
+        if excess > 0:
+            least_results = int(budget.LEAST_DIGEST_SHARE * digest)
+            draft.offload(self._offloader, max(draft.result_tokens - excess, least_results), results_only=True)

@@ -75,12 +75,14 @@ class Records:
 
     def shortcuts(self, listing: Listing, length: int) -> Shortcuts:
         """Those of the compaction that a history of this length most likely goes on from. Another's match nothing."""
-        name = next((name for name in listing.compactions if name.covers <= length), None)
-        with suppress(StorageError):
-            record = name and self.named(listing, str(name))
-            if record:
-                return dict(record.shortcuts)
-        return {}
+        short_enough = [name for name in listing.compactions if name.covers <= length]
+        if not short_enough:
+            return {}
+        try:
+            record = self.named(listing, str(short_enough[0]))
+        except StorageError:
+            return {}
+        return dict(record.shortcuts) if record else {}
 
     def next_name(self, view: View, covers: int) -> RecordName:
         # Going by the view's own record makes two workers that compact at once choose the same name.
@@ -158,7 +160,8 @@ class Records:
 
 
 def _greatest_first(names: list[str]) -> list[RecordName]:
-    return sorted(filter(None, map(RecordName.parse, names)), reverse=True)
+    parsed = [RecordName.parse(name) for name in names]
+    return sorted((name for name in parsed if name), reverse=True)
 
 
 def _stubs_name(chain: int) -> str:

@@ -105,14 +105,19 @@ class Recent:
         for prepared in newest_first:
             if sent is None or prepared.messages is sent:
                 return prepared
-        return next((prepared for prepared in newest_first if prepared.messages[: prepared.length] == sent), None)
+        for prepared in newest_first:
+            if prepared.messages[: prepared.length] == sent:
+                return prepared
+        return None
 
 
 def _is_long_answered(prepared: Prepared, transcript: Transcript) -> bool:
     footprint = prepared.footprint
     if footprint is None or footprint.length + _LONG_ANSWERED > len(transcript):
         return False
-    return transcript.starts_with(footprint.length - 1, footprint.stem) or transcript.starts_with(*footprint.key)
+    if transcript.starts_with(footprint.length, footprint.chain):
+        return True
+    return transcript.starts_with(footprint.length - 1, footprint.stem)  # its last message was a reminder
 
 
 def as_list(items: Any, name: str) -> list[Any]:

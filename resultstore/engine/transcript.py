@@ -6,7 +6,7 @@ is quick to take, to the chain after it. Such a block is read only if something 
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -20,6 +20,13 @@ Shortcuts = Mapping[int, int]
 BLOCK = 64  # messages: few enough to read in half a millisecond, and a record's shortcuts stay small
 
 
+class Agreement(NamedTuple):
+    length: int
+    """How many leading messages of two histories say the same."""
+    respelled: dict[int, Message]
+    """By index, those among them that are spelled differently."""
+
+
 def split_instructions(messages: list[Any]) -> tuple[list[Any], list[Any]]:
     """The leading system and developer messages, and the rest. Records do not depend on the former."""
     count = 0
@@ -29,14 +36,17 @@ def split_instructions(messages: list[Any]) -> tuple[list[Any], list[Any]]:
 
 
 class Transcript(Sequence[Message]):
-    """The history after its leading instructions. `offset` is their number, for naming a message in an error."""
+    """The history after its leading instructions. An `offset` is their number, for naming a message in an error."""
 
     def __init__(self) -> None:
+        # Four columns, with an entry for each message. The snapshots are a list so that one `==` compares them all.
         self._messages: list[Message | None] = []
+        """None in a block that is skipped."""
         self._fingerprints: list[int] = []
         self._chains: list[int | None] = []
         """For each message, the hash of it and all before it. A block that is skipped has only its last."""
         self._snapshots: list[Any] = []
+        """Copies of the caller's messages, by which an edit in place is seen."""
         self._borrowed: dict[int, int] = {}
         """By its start, the hash of each skipped block whose snapshots are still the caller's own messages."""
 
@@ -49,8 +59,13 @@ class Transcript(Sequence[Message]):
     def __getitem__(self, index: slice) -> list[Message]: ...
     def __getitem__(self, index: int | slice) -> Message | list[Message]:
         if isinstance(index, slice):
-            return [self._messages[at] or self._read_skipped(at) for at in range(len(self._messages))[index]]
-        return self._messages[index] or self._read_skipped(index % len(self._messages))
+            indexes = range(len(self._messages))[index]
+            return [self._messages[at] or self[at] for at in indexes]
+        message = self._messages[index]
+        if message is None:
+            self._read_block_of(index % len(self))
+            return self[index]
+        return message
 
     def copy(self) -> "Transcript":
         twin = Transcript()
@@ -59,14 +74,14 @@ class Transcript(Sequence[Message]):
 
     def fingerprint(self, index: int) -> int:
         if self._messages[index] is None:
-            self._read_skipped(index)
+            self._read_block_of(index)
         return self._fingerprints[index]
 
     def chain(self, length: int) -> int:
         if length <= 0:
             return 0
         if self._chains[length - 1] is None:
-            self._read_skipped(length - 1)
+            self._read_block_of(length - 1)
         return self._chains[length - 1] or 0
 
     def starts_with(self, length: int, chain: int) -> bool:
@@ -76,31 +91,33 @@ class Transcript(Sequence[Message]):
 
     def examples(self, end: int) -> list[Message]:
         """Messages before `end`, with the first of each spelling among them."""
-        return list(filter(None, self._messages[:end]))
+        return [message for message in self._messages[:end] if message]
 
     def has_reply(self) -> bool:
-        return any(message.role == "assistant" for message in filter(None, self._messages))
+        return any(message.role == "assistant" for message in self._messages if message)
 
     def cache_markers(self, end: int) -> dict[int, Wire]:
         """By the index of their message."""
-        messages = enumerate(self._messages[:end])
-        return {index: message.cache_marker for index, message in messages if message and message.cache_marker}
+        markers = {}
+        for index, message in enumerate(self._messages[:end]):
+            if message and message.cache_marker:
+                markers[index] = message.cache_marker
+        return markers
 
     # Following the caller's history
 
     def is_extended_by(self, history: list[Any]) -> bool:
         return history[: len(self._snapshots)] == self._snapshots
 
-    def agreement(self, history: Sequence[Any], offset: int) -> tuple[int, dict[int, Message]]:
-        """How many leading messages say the same as ours, and those among them that are spelled differently."""
+    def agreement(self, history: Sequence[Any], offset: int) -> Agreement:
         respelled: dict[int, Message] = {}
         for index, (ours, theirs) in enumerate(zip(self._snapshots, history, strict=False)):
             if ours != theirs:
                 message = read_message(theirs, offset + index)
                 if fingerprint(message) != self.fingerprint(index):
-                    return index, respelled
+                    return Agreement(index, respelled)
                 respelled[index] = message
-        return min(len(self._snapshots), len(history)), respelled
+        return Agreement(min(len(self), len(history)), respelled)
 
     def respell(self, history: Sequence[Any], respelled: dict[int, Message]) -> None:
         for index, message in respelled.items():
@@ -113,19 +130,26 @@ class Transcript(Sequence[Message]):
         """`shortcuts_for` takes a history's length, and reads a record. The first block is never skipped."""
         is_worth_a_read = not self._messages and len(history) >= 2 * BLOCK
         shortcuts = shortcuts_for(len(history)) if is_worth_a_read else {}
-        while len(self._messages) < len(history):
-            index = len(self._messages)
+        index = len(self)
+        while index < len(history):
             if shortcuts and index % BLOCK == 0 and self._skip(history[index : index + BLOCK], shortcuts):
-                continue
-            message = read_message(history[index], offset + index)
-            self._snapshots.append(_snapshot(history[index], message))
-            self._messages.append(message)
-            self._fingerprints.append(fingerprint(message))
-            self._chains.append(_extended(self.chain(index), self._fingerprints[index]))
+                index += BLOCK
+            else:
+                self._append(history[index], offset)
+                index += 1
+
+    def _append(self, original: Any, offset: int) -> None:
+        index = len(self._messages)
+        message = read_message(original, offset + index)
+        its_fingerprint = fingerprint(message)
+        self._chains.append(_extended(self.chain(index), its_fingerprint))
+        self._fingerprints.append(its_fingerprint)
+        self._snapshots.append(_snapshot(original, message))
+        self._messages.append(message)
 
     def truncate(self, length: int) -> None:
         if length < len(self._messages) and self._messages[length] is None:
-            self._read_skipped(length)  # a part of a block has no shortcut
+            self._read_block_of(length)  # a part of a block has no shortcut
         for column in (self._snapshots, self._messages, self._fingerprints, self._chains):
             del column[length:]
         if self._borrowed:
@@ -138,7 +162,7 @@ class Transcript(Sequence[Message]):
         spellings: set[object] = set()
         for start in range(0, length - BLOCK + 1, BLOCK):
             end = start + BLOCK
-            messages = list(filter(None, self._messages[start:end]))
+            messages = [message for message in self._messages[start:end] if message]
             new_spellings = set(map(spelling, messages)) - spellings
             spellings |= new_spellings
             if new_spellings or any(message.cache_marker for message in messages):
@@ -166,11 +190,11 @@ class Transcript(Sequence[Message]):
         self._snapshots += block
         self._messages += [None] * BLOCK
         self._fingerprints += [0] * BLOCK
-        self._chains += [*[None] * (BLOCK - 1), shortcuts[key]]
+        self._chains += [None] * BLOCK
+        self._chains[-1] = shortcuts[key]
         return True
 
-    def _read_skipped(self, index: int) -> Message:
-        """Reads its whole block."""
+    def _read_block_of(self, index: int) -> None:
         start = index - index % BLOCK
         for at, original in enumerate(self._snapshots[start : start + BLOCK], start):
             message = self._messages[at] = read_message(original, at)
@@ -178,7 +202,6 @@ class Transcript(Sequence[Message]):
             self._fingerprints[at] = fingerprint(message)
             self._chains[at] = _extended(self.chain(at), self._fingerprints[at])
         self._borrowed.pop(start, None)
-        return self[index]
 
 
 def _extended(chain: int, fingerprint: int) -> int:
@@ -195,4 +218,6 @@ def _block_hash(block: list[Any], chain: int) -> int | None:
 
 def _snapshot(original: Any, message: Message) -> Any:
     """The wire copy serves, unless the original holds SDK objects."""
-    return message.wire if type(original) is dict and original == message.wire else snapshot(original)
+    if type(original) is dict and original == message.wire:
+        return message.wire
+    return snapshot(original)

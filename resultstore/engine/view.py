@@ -3,10 +3,9 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import takewhile
 from typing import Any
 
-from ..compaction import Record, Slot
+from ..compaction import Kept, Record, Slot
 from ..formats import edited, own_message, plain, read_message
 from ..formats.wire import can_copy_quickly, quick_copy
 from ..history import Message, Wire
@@ -39,22 +38,24 @@ class View:
         self.result_tokens = 0
         self._rendered: list[Wire] = []
         self._copies_quickly = True
-        if record is None:
-            return
-        like = self.transcript.examples(self.covered)
-        for kept in record.kept:
-            if kept.index is None:
-                message = read_message(own_message(kept.edits.get(0) or record.digest, kept.role, like), 0)
-            else:
-                message = self.transcript[kept.index]
-            slot = Slot.of(kept.index, message, self.counter)
-            slot.position = kept.position
-            slot.is_digest = kept.index is None
-            if slot.is_digest and not kept.edits:
+        if record:
+            for kept in record.kept:
+                self.place(self._slot_of(kept, record))
+
+    def _slot_of(self, kept: Kept, record: Record) -> Slot:
+        if kept.index is None:
+            text = kept.edits.get(0) or record.digest  # a bridge has its text as an edit
+            wire = own_message(text, kept.role, like=self.transcript.examples(self.covered))
+            slot = Slot.of(None, read_message(wire, 0), self.counter)
+            slot.is_digest = True
+            if not kept.edits:
                 slot.tokens += self.counter.rewording(record.digest)
-            for at, text in kept.edits.items():
-                slot.edit(at, text, self.counter)
-            self.place(slot)
+        else:
+            slot = Slot.of(kept.index, self.transcript[kept.index], self.counter)
+        slot.position = kept.position
+        for at, edit in kept.edits.items():
+            slot.edit(at, edit, self.counter)
+        return slot
 
     def count_as(self, model: str, reword: Reword | None) -> None:
         """What an image costs depends on the model, and what our own texts cost on their wording."""
@@ -67,7 +68,8 @@ class View:
 
     def place(self, slot: Slot) -> None:
         self.slots.append(slot)
-        self._count(slot, 1)
+        self.tokens += slot.tokens
+        self.result_tokens += slot.result_tokens
 
     def unplace(self, length: int) -> None:
         """Take the messages from `length` on out of the view, and the results that lead up to there."""
@@ -77,7 +79,9 @@ class View:
         while length > self.covered and self.transcript[length - 1].role == "tool":
             length -= 1
         while self.placed > length:
-            self._count(self.slots.pop(), -1)
+            slot = self.slots.pop()
+            self.tokens -= slot.tokens
+            self.result_tokens -= slot.result_tokens
             self.placed -= 1
         del self._rendered[len(self.slots) :]
 
@@ -111,9 +115,11 @@ class View:
 
     def expiring_tokens(self) -> int:
         """Of the instructions that are shown in this request and will expire. Their slots count as empty."""
-        messages = self.transcript
-        in_force = [message for message in messages[first_unexpired(messages) :] if message.expires]
-        return sum(self.counter.text(part.text) for message in in_force for part in message.parts)
+        total = 0
+        for message in self.transcript[first_unexpired(self.transcript) :]:
+            if message.expires:
+                total += sum(self.counter.text(part.text) for part in message.parts)
+        return total
 
     def doubt_reasoning(self, start: int, end: int) -> None:
         """The model wrote these messages over another view than this one."""
@@ -123,9 +129,9 @@ class View:
     def drop_signed_reasoning(self) -> None:
         """Without a record of it. It still counts as stale, so that the next request tries to write one."""
         for slot in self.slots:
-            self._count(slot, -1)
             slot.drop_signed_reasoning(self.counter)
-            self._count(slot, 1)
+        self.tokens = sum(slot.tokens for slot in self.slots)
+        self.result_tokens = sum(slot.result_tokens for slot in self.slots)
         self._rendered = []
 
     def wires(self) -> list[Wire]:
@@ -142,8 +148,12 @@ class View:
 
     def openings(self) -> tuple[int, ...]:
         """The fingerprints that the conversation's next history may start with: raw, or written back."""
-        shown = [kept.fingerprint for kept in self.record.kept[:1]] if self.record else []
-        return (self.transcript.fingerprint(0), *shown) if self.transcript else ()
+        if not self.transcript:
+            return ()
+        raw = self.transcript.fingerprint(0)
+        if self.record and self.record.kept:
+            return raw, self.record.kept[0].fingerprint
+        return (raw,)
 
     def _render(self, slot: Slot) -> Wire:
         if slot.edits:
@@ -161,16 +171,16 @@ class View:
     def _orphaned_marker(self) -> Wire | None:
         """The cache marker for the digest, if a message that it stands for has one."""
         markers = self.transcript.cache_markers(self.covered)
-        orphaned = markers.keys() - {slot.index for slot in self.slots}
-        before_digest = takewhile(lambda slot: slot.index is not None or slot.edits, self.slots)
+        shown = {slot.index for slot in self.slots}
+        if shown.issuperset(markers):
+            return None
         # Longer-lived markers must come first, so the digest takes after the first of all, or has none.
-        if orphaned and not any(slot.index in markers for slot in before_digest):
-            return markers[min(markers)]
-        return None
-
-    def _count(self, slot: Slot, sign: int) -> None:
-        self.tokens += sign * slot.tokens
-        self.result_tokens += sign * slot.result_tokens
+        for slot in self.slots:
+            if slot.index in markers:
+                return None
+            if slot.index is None and not slot.edits:  # the digest
+                break
+        return markers[min(markers)]
 
 
 class ViewCache:
@@ -202,14 +212,15 @@ class ViewCache:
         for at, view in enumerate(self._idle):
             if view.transcript.is_extended_by(history):
                 return self._idle.pop(at)
-        matches = [(view, *view.transcript.agreement(history, offset)) for view in self._idle]
-        if matches:
-            view, length, respelled = max(matches, key=lambda match: match[1])
-            # One that shares less than half is likely another conversation's, which will want it back.
-            if 2 * length >= len(view.transcript):
-                self._idle.remove(view)
-                view.truncate(length)
-                if respelled:
-                    view.respell(history, respelled)
-                return view
-        return View(self._counter)
+        if not self._idle:
+            return View(self._counter)
+        agreements = {view: view.transcript.agreement(history, offset) for view in self._idle}
+        view = max(agreements, key=lambda view: agreements[view].length)
+        length, respelled = agreements[view]
+        if 2 * length < len(view.transcript):  # it is likely another conversation's, which will want it back
+            return View(self._counter)
+        self._idle.remove(view)
+        view.truncate(length)
+        if respelled:
+            view.respell(history, respelled)
+        return view

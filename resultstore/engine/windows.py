@@ -50,7 +50,10 @@ class Windows:
         learned = state.windows.get(model.name)
         if learned is None or learned.nominal != window:
             return window
-        return min(window, _stated_for(model, learned) or window, _standing_guess(learned) or window)
+        for limit in (_stated_for(model, learned), _standing_guess(learned)):
+            if limit:
+                window = min(window, limit)
+        return window
 
     # Learning
 
@@ -69,7 +72,8 @@ class Windows:
             learned.stated = min(total, learned.stated or total)
             learned.counts_output = learned.counts_output or overflow.output > 0
             if overflow.output > model.max_output:
-                learned.unseen_output, learned.unseen_output_at = overflow.output, time.time()
+                learned.unseen_output = overflow.output
+                learned.unseen_output_at = time.time()
         elif size:
             guess = max(int(_GUESS_SHARE * size), learned.accepted, _LEAST_GUESS)
             learned.guessed = min(guess, _standing_guess(learned) or guess)

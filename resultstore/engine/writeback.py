@@ -17,27 +17,34 @@ def recognise(view: View, named: Callable[[str], Record | None]) -> tuple[Record
         return view.record, view.slots
     for index, slot in enumerate(view.slots[:-1]):
         for at, part, text in slot.shown():
-            name = digest_id(text) if part.kind == "user" else None
-            record = named(name) if name else None
+            record = _record_of(text, named) if part.kind == "user" else None
             if record is None:
                 continue
             slots = _positioned(view, record)
-            holder = slots[index]
-            if not holder.is_digest and record.digest in text:  # merged with the user's next message
-                holder.edit(at, text.replace(record.digest, "").strip() or None, view.counter)
-                holder.is_digest = not any(holder.shown())
+            if not slots[index].is_digest and record.digest in text:  # merged with the user's next message
+                users_own = text.replace(record.digest, "").strip()
+                slots[index].edit(at, users_own or None, view.counter)
+                slots[index].is_digest = not any(slots[index].shown())
             return record, slots
     return None, view.slots
 
 
+def _record_of(text: str, named: Callable[[str], Record | None]) -> Record | None:
+    """The compaction whose digest is in this text."""
+    name = digest_id(text)
+    return named(name) if name else None
+
+
 def _positioned(view: View, record: Record) -> list[Slot]:
-    waiting: defaultdict[int, deque[int | None]] = defaultdict(deque)
+    """Copies of the slots, each with the position of the kept message that says the same."""
+    unmatched: defaultdict[int, deque[int | None]] = defaultdict(deque)
     for kept in record.kept:
-        waiting[kept.fingerprint].append(kept.position)
+        unmatched[kept.fingerprint].append(kept.position)
     slots = [slot.copy() for slot in view.slots]
     for index, slot in enumerate(slots):
-        positions = waiting.get(view.transcript.fingerprint(index))
+        positions = unmatched[view.transcript.fingerprint(index)]
         if positions:
             slot.position = positions.popleft()
-            slot.is_digest = slot.position is None and slot is not slots[-1]
+            is_ours = slot.position is None
+            slot.is_digest = is_ours and slot is not slots[-1]
     return slots
