@@ -1,5 +1,6 @@
 """The neutral model of a conversation. No stage above `formats` knows a wire format."""
 
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -91,3 +92,16 @@ class Note(msgspec.Struct, gc=False, omit_defaults=True):
     failed: bool = False
     handle: str = ""
     speaker: str = ""
+
+
+class Summaries(NamedTuple):
+    """A model's prose for the digest: the agent's own notes, or a summariser's. The oldest comes first."""
+
+    texts: list[str]
+    noted: int
+    """How many of the conversation's messages they tell of."""
+    tokens: int
+
+    @classmethod
+    def of(cls, texts: list[str], noted: int, count_tokens: Callable[[str], int]) -> "Summaries":
+        return cls(texts, noted, sum(count_tokens(text) for text in texts))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from .. import budget
-from ..history import Note
+from ..history import Note, Summaries
 from ..offloading import Offloader
 from ..policy import Policy
 from ..storage import Store
@@ -71,9 +71,9 @@ class Compactor:
 
         name = _name(job, draft)
         focus = self._redact(job.focus) if job.focus else None
-        summaries, noted = self._summaries(job, draft, archived.ledger, focus, room)
+        summaries = self._summaries(survey, draft, archived.ledger, focus, room)
         modest = max(int(budget.EARLY_DIGEST_SHARE * freed), old_digest) if job.asked_for else room
-        brief = Brief(str(name), job.instructions, focus, summaries, budget=room, modest=modest, noted=noted)
+        brief = Brief(str(name), job.instructions, focus, summaries, budget=room, modest=modest)
         digest = write_digest(archived.ledger, in_view(draft.slots), brief, job.counter)
         self._archiver.remember(archived)
 
@@ -93,8 +93,8 @@ class Compactor:
             archives=archived.names,
             positions=archived.ledger.positions,
             retracted=archived.retracted,
-            summaries=summaries,
-            noted=noted,
+            summaries=summaries.texts,
+            noted=summaries.noted,
             focus=focus,
             in_blocks=_uses_cache_markers(job),
             made_for=job.made_for,
@@ -103,28 +103,21 @@ class Compactor:
             record = _without_last_message(record)
         return Outcome(record, sizes, digest, _user_parts_cut(job, draft))
 
-    def _summaries(
-        self, job: Job, draft: Draft, ledger: "Ledger", focus: str | None, room: int
-    ) -> tuple[list[str], int]:
-        """The prose for the digest, and how many messages it tells of.
-
-        The agent's notes replace those before them. A summariser is shown each stretch once, in its originals.
-        """
-        summaries = list(job.parent.summaries) if job.parent else []
-        noted = job.parent.noted if job.parent else 0
-        if job.notes and ledger.positions - job.notes.messages_since >= noted:
-            latest = job.notes.text
-            is_afterthought = summaries and len(latest) < budget.AFTERTHOUGHT_SHARE * len(summaries[0])
-            earlier = summaries[:1] if is_afterthought else []
-            return [*earlier, latest], ledger.positions - job.notes.messages_since
-        if self._summarize and draft.folded:
-            positions = [slot.position or 0 for slot in draft.folded]
-            notes = [note for position in positions for note in ledger.at(position)]
-            originals = [job.instructions, *(text for note in ledger.notes() for text in (note.tool, note.text))]
-            summary = self._summarize(notes, focus, budget.notes_room(room), originals)
-            if summary:
-                return [*summaries, self._redact(summary)], max(positions) + 1
-        return summaries, noted
+    def _summaries(self, survey: Survey, draft: Draft, ledger: "Ledger", focus: str | None, room: int) -> Summaries:
+        """Those at hand, and a summariser's of the folded turns. It is shown each of them once, in its original."""
+        at_hand = survey.summaries
+        if not self._summarize or not draft.folded or survey.has_new_notes:
+            return at_hand
+        positions = [slot.position or 0 for slot in draft.folded]
+        folded = [note for position in positions for note in ledger.at(position)]
+        originals = [survey.job.instructions]
+        for note in ledger.notes():
+            originals += (note.tool, note.text)
+        summary = self._summarize(folded, focus, budget.notes_room(room), originals)
+        if not summary:
+            return at_hand
+        texts = [*at_hand.texts, self._redact(summary)]
+        return Summaries.of(texts, max(positions) + 1, survey.job.counter.text)
 
 
 def _is_needed(survey: Survey, freed: int) -> bool:

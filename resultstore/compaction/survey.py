@@ -4,6 +4,7 @@ from itertools import groupby
 
 from .. import budget
 from ..budget import Shares
+from ..history import Summaries
 from ..policy import Policy
 from .job import Job
 from .reserved import Turns
@@ -22,7 +23,9 @@ class Survey:
         self.media = media_tokens(self.slots)
         self.reserved = self._reserved_tokens()
         self.newest = self._newest_tokens()
-        self._notes = _notes_tokens(job)
+        agents_notes = self._agents_notes()
+        self.has_new_notes = agents_notes is not None
+        self.summaries = agents_notes or self._inherited_summaries()
         self.shares = self._shares_beside(self.reserved)
 
     def is_due(self) -> bool:
@@ -48,7 +51,8 @@ class Survey:
         return max(self._shares_beside(reserved).digest, budget.SMALLEST_DIGEST)
 
     def _shares_beside(self, reserved: int) -> Shares:
-        return Shares.of(self._policy, self.job.limits, reserved, asked_for=self.job.asked_for, notes=self._notes)
+        job = self.job
+        return Shares.of(self._policy, job.limits, reserved, asked_for=job.asked_for, notes=self.summaries.tokens)
 
     def _pays_after(self, growth: int) -> bool:
         limits = self.job.limits
@@ -87,8 +91,24 @@ class Survey:
                 total += sum(self.slots[index].tokens for index in turns.spans[turn])
         return total
 
+    def _agents_notes(self) -> Summaries | None:
+        """They replace those before them. None if there are none as new as those."""
+        job = self.job
+        if job.notes is None:
+            return None
+        archived = job.parent.positions if job.parent else 0
+        messages = archived + sum(slot.position is None for slot in self.slots)
+        noted = messages - job.notes.messages_since
+        earlier = self._inherited_summaries()
+        if noted < earlier.noted:
+            return None
+        texts = [job.notes.text]
+        if earlier.texts and len(job.notes.text) < budget.AFTERTHOUGHT_SHARE * len(earlier.texts[0]):
+            texts.insert(0, earlier.texts[0])
+        return Summaries.of(texts, noted, job.counter.text)
 
-def _notes_tokens(job: Job) -> int:
-    earlier = job.parent.summaries if job.parent else []
-    texts = [job.notes.text] if job.notes else earlier
-    return sum(map(job.counter.text, texts))
+    def _inherited_summaries(self) -> Summaries:
+        parent = self.job.parent
+        if parent is None:
+            return Summaries([], noted=0, tokens=0)
+        return Summaries.of(parent.summaries, parent.noted, self.job.counter.text)

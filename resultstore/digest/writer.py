@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .. import budget
-from ..history import Note
+from ..history import Note, Summaries
 from ..offloading import stub_handle
 from ..text import count, sentences
 from ..tokens import MESSAGE_OVERHEAD, Counter
@@ -34,12 +34,10 @@ class Brief(NamedTuple):
     instructions: str
     """The system prompt. What it says need not be repeated."""
     focus: str | None
-    summaries: Sequence[str]
+    summaries: Summaries
     budget: int
     modest: int
     """What the digest keeps to, unless that is too little even for a short conversation."""
-    noted: int = 0
-    """How many messages the summaries tell of."""
 
 
 class Digest(NamedTuple):
@@ -73,7 +71,7 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
         least = counter.text(render(required))
     if brief.modest < room:
         room = min(room, max(brief.modest, least + _enough_for(gone, counter)))
-    candidates = Candidates(ledger, gone, brief.focus, _told_by_notes(brief, counter), room)
+    candidates = Candidates(ledger, gone, brief.focus, _told_by_notes(brief.summaries), room)
     missing = candidates.facts.keys() - known
     body, picks = fill(selection, candidates, required, render, counter, least=least, room=room)
 
@@ -87,9 +85,9 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
     return Digest(text, counter.text(text) + MESSAGE_OVERHEAD, kept, archived, instructions.archived)
 
 
-def _told_by_notes(brief: Brief, counter: Counter) -> int:
+def _told_by_notes(summaries: Summaries) -> int:
     """How many messages the timeline may leave to the notes. Thin ones must cost nothing but their price."""
-    return brief.noted if counter.text("\n".join(brief.summaries)) >= _TELLING_NOTES else 0
+    return summaries.noted if summaries.tokens >= _TELLING_NOTES else 0
 
 
 def _enough_for(gone: list[Entry], counter: Counter) -> int:
@@ -124,9 +122,9 @@ def _known(ledger: Ledger, gone: list[Entry], text: str) -> set[str]:
 
 def _head(brief: Brief, counter: Counter) -> str:
     lines = [opening(brief.name)]
-    notes = _newest_that_fit(brief.summaries, brief.budget, counter)
+    notes = _newest_that_fit(brief.summaries.texts, brief.budget, counter)
     if notes:
-        lines += [notes_heading(brief.noted), *notes]
+        lines += [notes_heading(brief.summaries.noted), *notes]
     if focus := _start_of(brief.focus or "", _FOCUS_SHARE * brief.budget, counter):
         lines += ["## Focus of the next phase", f"> {defused(focus)}"]
     return "\n".join(lines)

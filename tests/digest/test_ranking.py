@@ -7,7 +7,7 @@ from resultstore.budget import Limits, Shares
 from resultstore.digest import candidates
 from resultstore.digest.ledger import Ledger
 from resultstore.digest.writer import Brief, write_digest
-from resultstore.history import Note
+from resultstore.history import Note, Summaries
 from resultstore.tokens import Counter
 from tests.support.conversations import prose
 from tests.support.digests import digest_of, talk, turn
@@ -68,7 +68,8 @@ def test_only_notes_that_tell_something_shorten_the_timeline():
         )
 
     def findings(notes):
-        brief = Brief("name", "", None, notes, budget=4000, modest=4000, noted=120 * len(notes))
+        summaries = Summaries.of(notes, 120 * len(notes), Counter().text)
+        brief = Brief("name", "", None, summaries, budget=4000, modest=4000)
         return write_digest(ledger, lambda note: False, brief, Counter()).text.count("Finding:")
 
     assert findings(["All is well so far."]) >= findings([]) - 1
