@@ -17,6 +17,15 @@ PASSING = "".join(f"tests/test_error.py::test_fail_{n} PASSED\n" for n in range(
 RECORDS = [{"id": n, "name": f"名前 {n}", "tags": ["a", "b"]} for n in range(3000)]
 EVENTS = "".join(f'{{"n": {n}}}\n{{"result": "success", "error": null}}\n' for n in range(3000))
 PAGE = "".join(f"<h2>Part {n}</h2>\n<p>Fish &amp; <b>chips</b> {'and peas ' * 300}</p>\n" for n in range(30))
+STEPS = ("\tstep()" + " // of the order" * 6 + "\n") * 18
+HANDLERS = "".join(f"func (s *Shop) Handle{n}(order Order) error {{\n{STEPS}}}\n" for n in range(40))
+FEW = "".join(f"func (s *Shop) Handle{n}(order Order) error {{\n{STEPS * 8}}}\n" for n in range(5))
+METHODS = "".join(f"\tprivate async load{n}(id: string): Promise<void> {{\n{STEPS}\t}}\n" for n in range(40))
+
+
+def numbered(text, form, first=1):
+    return "".join(form.format(n) + line for n, line in enumerate(text.splitlines(keepends=True), first))
+
 
 # The result, and what its stub must show.
 KINDS = {
@@ -40,6 +49,22 @@ KINDS = {
     "tsv": ("a\tb\tc\n" + "1\t2\t3\n" * 9000, ["TSV", "9,000 rows of 3 columns"]),
     "html": (f"<html><style>{'p{}' * 9000}</style>\n{PAGE}", ["\nPart 0\nFish & chips", "60: Part 29"]),
     "code": (inspect.getsource(argparse), ["code", "class ArgumentParser("]),
+    "numbered code": (numbered(HANDLERS, "{:6}→"), ["lines, code", "\n41: func (s *Shop) Handle2(…", "Handle36(…"]),
+    "code from an offset": (numbered(HANDLERS, "{:05}| ", first=901), ["41: 00941| func (s *Shop) Handle2(…"]),
+    "few definitions": (
+        numbered(FEW, "{}\t"),
+        ["func (s *Shop) Handle2(order Order) error {"],
+    ),
+    "methods alone": (METHODS, ["lines, code", "private async load20(…"]),
+    "numbered markdown": (
+        numbered("Text.\n" * 900 + "\n## Refunds\nText.\n" * 3 + "Text.\n" * 9000, "{}. "),
+        ["902: ## Refunds"],
+    ),
+    "diff after a header": ("Exit code: 0\nOutput:\n" + f"diff --git a/x b/x\n{HANDLERS}" * 2, ["lines, diff"]),
+    "log that quotes code": (
+        f"{PASSING}" + " FAIL  cart.test.ts\n     12| function total() {\n" * 3 + PASSING,
+        ["lines, log", "FAIL  cart.test.ts"],
+    ),
     "markdown": ("".join(f"\n\n## Part {n}\n\n{'Words. ' * 500}" for n in range(20)), ["43: ## Part 10"]),
     "diff": ("".join(f"diff --git a/{n} b/{n}\n" + "+new\n" * 3000 for n in "xyz") * 2, ["3002: diff --git a/y"]),
     "progress bar": ("".join(f"\r\x1b[32m{n}/9000\x1b[0m" for n in range(9001)), ["\n9000/9000\n"]),

@@ -1,7 +1,5 @@
 """Previews of what is read by lines: logs, tables, JSON Lines, diffs, code and prose."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -13,23 +11,11 @@ from ...tables.records import is_json_lines, json_lines_table
 from ...tables.rows import Span
 from ...tables.table import Table
 from .columns import columns_line, with_columns
-from .excerpt import Line, Preview, excerpt, line_around, numbered, page_from, size, spread
+from .excerpt import Line, Preview, excerpt, numbered, page_from, size
 from .failures import Failures, Suspect, context, find_failures
+from .outline import outline, outline_kind
 
-# Group 1 is longer for a deeper level. Each pattern starts at the newline before its line, which is quick to find.
-_OUTLINES = {
-    "diff": re.compile(rb"\n()(?:diff --git |--- [^\n]{1,300}\n\+\+\+ (?!b/))"),
-    "code": re.compile(
-        rb"\n([ \t]{0,4})(?:(?:export|default|pub|async|static|abstract|final) ){0,3}"
-        rb"(?:def|class|fn|func|function|impl|struct|enum|trait|interface|public|private|CREATE) "
-        rb"[\w(][^\n]{0,200}[:({,]"
-    ),
-    "Markdown": re.compile(rb"\n\r?\n(#{1,4}) \S"),
-}
 _SAMPLE_LINES = 100  # of JSON Lines, for its columns
-_OUTLINE_WINDOWS = 8
-_OUTLINE_BYTES = 2**17  # so that a text of up to 1 MiB is looked at whole
-_FEWEST_HEADINGS = 3  # fewer may be chance
 
 
 class _Plan(NamedTuple):
@@ -60,9 +46,10 @@ def _plan(blob: Blob, head: bytes, table_kind: str, failures: Failures) -> _Plan
         return _Plan(table_kind, chain(sure[:6], context(blob, sure[:1]), samples), (0.2, 0.15), sure[0])
     if table_kind:
         return _Plan(table_kind, chain(sure[:4], samples), (0.4, 0.15))
-    outline_kind = _outline_kind(head)
-    if outline_kind:
-        return _Plan(outline_kind, chain(sure[:2], _outline(blob, _OUTLINES[outline_kind])), (0.35, 0.1))
+    kind = outline_kind(head)
+    if kind:
+        start = 0.2 if kind == "code" else 0.35  # a source file opens with its licence and imports
+        return _Plan(kind, chain(sure[:2], outline(blob, kind)), (start, 0.1))
     if sure:
         picks = chain(sure[:6], context(blob, sure[:3]), sure[6:], likely[:3])
         return _Plan("log", picks, (0.12, 0.23), sure[0], "|".join(words[:3]) or "regex")
@@ -82,22 +69,3 @@ def _table_kind(blob: Blob, head: bytes) -> tuple[str, Table | None]:
     # Only the start is parsed, so rows are counted as lines, and only where the start has a row on each.
     count = f"{blob.lines - 1:,} rows of " if table.has_row_per_line else ""
     return f"{table.format} table, {count}{len(table.names)} columns", table
-
-
-def _outline_kind(head: bytes) -> str:
-    levels = {kind: pattern.findall(b"\n\n" + head) for kind, pattern in _OUTLINES.items()}
-    if levels["diff"] and head.startswith((b"diff ", b"commit ", b"From ", b"--- ")):
-        return "diff"
-    if b"" not in levels["code"]:  # a traceback quotes functions too, but indented
-        levels["code"] = []
-    kind = max(levels, key=lambda kind: len(levels[kind]))
-    return kind if len(levels[kind]) >= _FEWEST_HEADINGS else ""
-
-
-def _outline(blob: Blob, heading: re.Pattern[bytes]) -> Iterator[Line]:
-    """Level by level. Of a very large text, only evenly spaced windows are looked at."""
-    levels = defaultdict(list)
-    for base in range(0, blob.size, max(_OUTLINE_BYTES, blob.size // _OUTLINE_WINDOWS)):
-        for match in heading.finditer(blob.read(base, base + _OUTLINE_BYTES)):
-            levels[len(match[1])].append(base + match.end(1))
-    return (line_around(blob, offset) for level in sorted(levels) for offset in spread(levels[level]))
