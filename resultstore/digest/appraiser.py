@@ -14,6 +14,7 @@ from .envelopes import ToolHabits
 from .outcomes import LONGEST_ANSWER, is_from_a_person, reports_failure, verdict_features
 from .passage import LONGEST_UNIT, Passage, is_prose, without_digits
 from .ranker import UnitFeatures, score
+from .readable import is_echo
 from .speech import SHORT_REPLY, assistant_features, ends_turn, is_question, paste_features, questions_in
 
 _SHORT_RESULT = 320  # characters; cutting so short a result would save less than its handle costs
@@ -200,23 +201,28 @@ def _ranked(features: UnitFeatures, passage: Passage) -> tuple[tuple[float, int]
 
 def _gist(result: Entry, content: list[int], features: UnitFeatures) -> Collection[int]:
     """The one line that best says how a long result went. A file's text has none, but a change to it has."""
-    assert result.step
-    if result.is_listing and (result.step.has_long_argument or result.note.failed):
+    step = result.step
+    assert step
+    if result.is_listing and (step.has_long_argument or result.note.failed):
         return result.passage.with_context(content[0])
     if result.is_listing:
         return set()
-    if result.step.delegates:  # a report may open with the host's preamble, and ends on its findings
+    if step.delegates:  # a report may open with the host's preamble, and ends on its findings
         ends = [at for at in content if features.get(at, {}).keys() & {"opening", "closing"}]
         if any(features[at].get("report") for at in ends):
             return set().union(*map(result.passage.with_context, ends))
-    telling = ("failure", "tally") if not result.step.is_search else ("sought",)
-    asked = result.step.first.passage.text if result.step.is_command else ""
-    for names in (telling, ("sought", "stands_out", "closing" if result.step.is_command else "opening", "report")):
+    telling = ("sought",) if step.is_search else ("failure", "tally")
+    edge = "closing" if step.command else "opening"
+    for names in (telling, ("sought", "stands_out", edge, "report")):
         for _, at in result.quotes:
-            is_echo = result.passage.units[at].strip() in asked  # a banner that the command itself prints
-            if any(features[at].get(name) for name in names) and not is_echo:
+            if any(features[at].get(name) for name in names) and not _repeats(result.passage.units[at], step.command):
                 return result.passage.with_context(at)
     return set()
+
+
+def _repeats(unit: str, command: str) -> bool:
+    """A banner that the command itself prints, or a terminal's echo of it."""
+    return unit.strip() in command or is_echo(unit, command)
 
 
 def _is_quoted_whole(result: Entry) -> bool:

@@ -20,7 +20,7 @@ _SHORTEST_EDGE = 12  # characters; a bracket or a tag says nothing
 _TOPIC_WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\W\d_]{{5,}}")
 _COMMENT = re.compile(r"\s*(?://|#|--|/?\*|\"\"\") ?\w")
 _MEASUREMENT = re.compile(r" *[^\W\d][\w ()/-]{2,50}[:=] +-?\d+[.,/]\d+%?(?: .{1,20})?")
-_ONLY_A_TAG = re.compile(r"\s*</?[\w-]+>")
+_TAG_OR_PROMPT = re.compile(r"\s*</?[\w-]+>|(?:\(\S+\) )?\S+@\S+[$#] ?")
 
 
 def topic_words(text: str) -> set[str]:
@@ -66,9 +66,7 @@ def add_result_features(
     assert result.step
     units = result.passage.units
     if not result.is_listing:
-        telling = [
-            at for at in ends(content, 4) if len(units[at]) >= _SHORTEST_EDGE and not _ONLY_A_TAG.fullmatch(units[at])
-        ]
+        telling = [at for at in ends(content, 4) if _says_something(units[at])]
         for name, edge in (("opening", telling[:1]), ("closing", telling[-1:])):
             for at in edge:
                 features[at][name] = 1
@@ -79,6 +77,10 @@ def add_result_features(
         place = result.passage.find(fact) if fact in result.facts else None
         if place is not None:
             features[place]["sought"] = 1
+
+
+def _says_something(edge: str) -> bool:
+    return len(edge) >= _SHORTEST_EDGE and not _TAG_OR_PROMPT.fullmatch(edge)
 
 
 def add_rarity(result: Entry, features: UnitFeatures) -> None:
@@ -97,7 +99,7 @@ def add_rarity(result: Entry, features: UnitFeatures) -> None:
 def _mark_measurements(result: Entry, content: list[int], features: UnitFeatures) -> None:
     """What a script prints under a label is what it was run to find out."""
     assert result.step
-    if result.step.effect == "looks" or not result.step.is_command:
+    if result.step.effect == "looks" or not result.step.command:
         return
     for at in ends(content, _SCAN):
         if _MEASUREMENT.fullmatch(result.passage.units[at]):

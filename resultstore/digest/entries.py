@@ -87,7 +87,8 @@ class Step(msgspec.Struct, eq=False):
     is_plan: bool = False
     is_running: bool = False
     """Its result says that a job goes on."""
-    is_command: bool = False
+    command: str = ""
+    """What it gives to a shell, if anything."""
     is_search: bool = False
     delegates: bool = False
     """It sets a task in prose, rather than asks for data."""

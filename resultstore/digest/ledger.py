@@ -14,6 +14,7 @@ from .calls import (
     read_arguments,
     replaced_text,
     rewrites_file,
+    strings_in,
     writes_file,
 )
 from .entries import Entry, Kind, Step
@@ -22,9 +23,9 @@ from .far_past import FarPast, without_text
 from .frame import digest_id, plain_name, take_apart
 from .mentions import CHANNELS, Channel, Mentions, reusable_lines
 from .passage import Passage
-from .readable import readable_lines
+from .readable import readable_lines, without_echoed_input
 from .signatures import signatures
-from .steps import mentions_in, read_step, texts_of
+from .steps import mentions_in, read_step
 from .terms import Terms
 from .words import CODE_FILE
 
@@ -149,11 +150,12 @@ class Ledger:
         facts = filterfalse(names.__contains__, self.finder.identifiers(passage.text))
         entry = self._enter("call", note, passage, facts)
         step = entry.step = read_step(entry, arguments, self._labeller, self.finder)
-        lines = "\n".join(texts_of(arguments)).splitlines()
+        texts = [text for argument in arguments for text in strings_in(argument.value)]
+        lines = "\n".join(texts).splitlines()
         entry.lines = reusable_lines([*lines, *self._signatures_in(entry)])
         self._index(step)
         self._count_uptake(entry)
-        for channel, terms in mentions_in(step):
+        for channel, terms in mentions_in(step, texts):
             self.mentions[channel].add(terms, entry.index)
         self._note_replaced_lines(step)
 
@@ -190,7 +192,10 @@ class Ledger:
 
     def _add_result(self, note: Note, text: str, label: str = "") -> None:
         step = self._steps.get(note.call) if note.call and not label else None
-        passage = Passage(readable_lines(text, step.file if step else None))
+        lines = readable_lines(text, step.file if step else None)
+        if step and step.command:
+            lines = without_echoed_input(lines, step.command)
+        passage = Passage(lines)
         entry = self._enter("result", note, passage, ())
         if step:
             _tell_from_call(entry, step)
@@ -258,7 +263,9 @@ def _tell_from_call(result: Entry, step: Step) -> None:
     if len(result.passage.units) < _SHORTEST_LISTING:
         return
     # A call that names a file may also run it or hand it in, and then its result is an outcome.
-    shows_files = step.effect == "looks" or writes_file(step.arguments, step.file)
+    # An editor shows what it has written. A shell does not, and shows what the commands after that print.
+    is_edit = writes_file(step.arguments, step.file) and not step.command
+    shows_files = step.effect == "looks" or is_edit
     result.is_listing = shows_files and bool(step.file)
     result.is_code = shows_files and bool(CODE_FILE.search(step.label))
 

@@ -1,8 +1,10 @@
 """A result's text as a person would read it: JSON as records, escapes decoded, line numbers and colours gone."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
+from ..host import split_host_text
 from ..text import without_colours
 from .records import parse_at, record_lines
 
@@ -16,6 +18,9 @@ _LIST_ITEM = re.compile(r"\n *\d+\. ")
 _NUMBERED_BLANK = re.compile(r"\n *\d+\. ?(?=\n|$)")  # a viewer numbers empty lines too, and an author does not
 _FEWEST_NUMBERED = 3
 _TABLE_FILES = (".tsv", ".tab", ".txt", ".dat")
+
+_PROMPT = re.compile(r"(?:\(\S+\) )?(?:\S+[@:].{0,200}?[$#%>]|\$) (?=\S)")  # as in "(venv) ops@box:/app$ "
+_LINES_BEFORE_AN_ECHO = 10  # a tool's own, such as a heading and a warning
 
 _FEWEST_BREAKS = 3  # source code has strings with one or two
 _ESCAPE = re.compile(r"\\(u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)")
@@ -37,6 +42,29 @@ def readable_lines(text: str, file: str | None = None) -> list[str]:
         else:
             lines.append(line)
     return lines
+
+
+def is_echo(line: str, command: str) -> bool:
+    """Whether a terminal shows this line because it was typed, after its prompt."""
+    prompt = _PROMPT.match(line)
+    return prompt is not None and line[prompt.end() :].strip() in map(str.strip, command.splitlines())
+
+
+def without_echoed_input(lines: list[str], command: str) -> list[str]:
+    """A terminal repeats a command after its prompt, and each further line, as of a here-document, after a ">"."""
+    first, *further = command.splitlines()
+    start = next((at for at, line in enumerate(lines[:_LINES_BEFORE_AN_ECHO]) if is_echo(line, first)), None)
+    if start is None:
+        return lines
+    unechoed = Counter(map(str.strip, further))
+    printed = lines[:start]
+    for line in lines[start + 1 :]:
+        typed = line[1:].strip()
+        if line.startswith(">") and unechoed[typed]:
+            unechoed[typed] -= 1  # a second copy is the command's own output, as of `diff`
+        else:
+            printed.append(line)
+    return printed
 
 
 def _lines_and_records(text: str) -> Iterator[str]:
@@ -68,7 +96,8 @@ def _without_line_numbers(text: str) -> str:
     numbers = [int(number) for number in _LINE_NUMBER.findall(text)]
     first = numbers[:_FEWEST_NUMBERED]
     counts_up = len(first) == _FEWEST_NUMBERED and first == list(range(first[0], first[0] + _FEWEST_NUMBERED))
-    most_lines = 10 * len(numbers) >= 7 * text.count("\n")  # more than any numbered list inside other text
+    listing = split_host_text(text)[0] if text.rstrip().endswith(">") else text  # a host may append a reminder
+    most_lines = 10 * len(numbers) >= 7 * listing.count("\n")  # more than any numbered list inside other text
     is_list = bool(_LIST_ITEM.search(text)) and not _NUMBERED_BLANK.search(text)
     return _LINE_NUMBER.sub("\n", text) if counts_up and most_lines and not is_list else text
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from .calls import Argument, Labeller, file_of, is_plan, replaced_text, strings_in, subjects_of
+from .calls import Argument, Labeller, file_of, is_plan, replaced_text, subjects_of
 from .effects import effect_of, is_search
 from .entries import Entry, Step
 from .facts import FactFinder, is_easy_to_guess
@@ -26,7 +26,7 @@ def read_step(call: Entry, arguments: Sequence[Argument], labeller: Labeller, fi
         subjects=[note.text, *subjects_of(arguments), *files],
         effect=effect_of(note.tool, arguments, file),
         is_plan=any(is_plan(argument.value) for argument in arguments),
-        is_command=any(argument.is_command for argument in arguments),
+        command="\n".join(argument.text for argument in arguments if argument.is_command),
         is_search=is_search(arguments),
         delegates=not file and any(argument.is_briefing for argument in arguments),
         has_long_argument=bool(old) or any(argument.is_long for argument in arguments),
@@ -35,14 +35,10 @@ def read_step(call: Entry, arguments: Sequence[Argument], labeller: Labeller, fi
     )
 
 
-def texts_of(arguments: Sequence[Argument]) -> list[str]:
-    return [text for argument in arguments for text in strings_in(argument.value)]
-
-
-def mentions_in(step: Step) -> Iterator[tuple[Channel, list[str]]]:
+def mentions_in(step: Step, texts: Sequence[str]) -> Iterator[tuple[Channel, list[str]]]:
     """What stands in a short argument is far likelier to come again than what is part of a long text."""
     call = step.first
-    short = {text for text in texts_of(step.arguments) if "\n" not in text}
+    short = {text for text in texts if "\n" not in text}
     short.update(header for argument in step.arguments for header in argument.patched)
     used = short.union(step.sought)
     yield "used", [fact for fact in call.facts if fact in used]

@@ -246,3 +246,28 @@ def test_a_failed_patch_of_several_files_comes_with_the_later_one(tmp_path):
     history += turn(FILLER, "mend", text=patch("b"))
     digest = crowded_digest(tmp_path, history, window=2000)
     assert re.findall(r"^(\d) mend\(", digest, re.MULTILINE) == ["2", "4"]
+
+
+def test_a_terminals_echo_is_not_quoted_as_the_outcome(tmp_path):
+    body = [f"    weights[{n}] = scale_by_region(weights, {n})  # the error of each region" for n in range(40)]
+    command = "\n".join(["cat > fit.py << 'EOF'", *body, "EOF", "python fit.py"])
+    screen = ["ops@box:/app$ cat > fit.py << 'EOF'", *(f"> {line}" for line in body), "> EOF"]
+    screen += ["ops@box:/app$ python fit.py", FILLER, "Converged after 14 rounds", "ops@box:/app$"]
+    digest = crowded_digest(tmp_path, talk("Fit it.") + turn("\n".join(screen), "terminal", keystrokes=command))
+    assert "Converged after 14 rounds" in digest
+    assert "> > " not in digest
+    assert "$ cat" not in digest
+
+
+def test_output_that_looks_like_an_echo_stays(tmp_path):
+    command = "cat > new.txt << 'EOF'\nlimit is 40\nEOF\ndiff old.txt new.txt"
+    history = talk("Compare.") + turn("1c1\n< limit is 30\n---\n> limit is 40", "shell", command=command)
+    assert "> > limit is 40" in crowded_digest(tmp_path, history)
+
+
+def test_a_short_listing_loses_its_line_numbers_beside_a_hosts_reminder(tmp_path):
+    listing = "".join(f"{n:6}→total = add_shipping(total, zone_{n})\n" for n in range(70, 76))
+    reminder = "\n<system-reminder>\nMind the style guide.\nIt applies to all files.\n</system-reminder>\n"
+    digest = crowded_digest(tmp_path, talk("Look.") + turn(listing + reminder, "show", path="lib/cart.py"), 64_000)
+    assert "add_shipping(total, zone_72)" in digest
+    assert "→" not in digest
