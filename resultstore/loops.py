@@ -3,7 +3,8 @@
 import functools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import Context, ContextVar
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
@@ -26,6 +27,19 @@ async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
         return function(*args, **kwargs)
 
     return await asyncio.to_thread(run)
+
+
+@contextmanager
+def meanwhile(function: Callable[[], T]) -> Iterator[Callable[[], T]]:
+    """Runs the function in a thread while the block runs. The block is given a way to wait for its result."""
+    with ExitStack() as threads:
+        result: Callable[[], T] = function
+        with suppress(RuntimeError):  # no thread can be started, as when Python is shutting down
+            from concurrent.futures import ThreadPoolExecutor
+
+            pool = threads.enter_context(ThreadPoolExecutor(1))
+            result = pool.submit(function).result
+        yield result
 
 
 def has_callers_loop() -> bool:

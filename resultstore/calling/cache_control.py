@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..formats.caching import markers_in
-from ..formats.wire import field
+from ..formats.wire import field, nested_field
 from ..history import Wire
 
 _MARKER = {"type": "ephemeral"}
@@ -14,7 +14,7 @@ class CacheControl:
     """For one wrapped method. The marker goes at the top of a request, which leaves its messages as they are."""
 
     def __init__(self, create: Any) -> None:
-        client = type(getattr(getattr(create, "__self__", None), "_client", None)).__name__
+        client = type(nested_field(create, "__self__", "_client")).__name__
         self.marks_blocks = "Bedrock" in client or "Vertex" in client
         """For a server that refuses a marker at the top."""
 
@@ -39,10 +39,13 @@ class CacheControl:
 
 
 def _marked(message: Wire) -> Wire | None:
+    """The message with a marker on its last block. None if that takes none."""
     content = message.get("content")
     if not content or message["role"] == "system":
         return None
-    *earlier, last = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    if isinstance(content, str):
+        content = [{"type": "text", "text": content}]
+    *earlier, last = content
     if last.get("type") in _TAKE_NO_MARKER or last.get("text") == "":
         return None
     return {**message, "content": [*earlier, {**last, "cache_control": dict(_MARKER)}]}

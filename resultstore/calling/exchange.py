@@ -139,7 +139,7 @@ class Exchange:
 
     def next_event(self) -> Flow[Any]:
         """The next event for the caller, or `END`. A stream that overflows before any output starts again."""
-        while not self._waiting or (self._holds_opening and not self._has_output):
+        while not self._can_pass_on():
             try:
                 event = yield Read()
             except Exception as error:
@@ -167,20 +167,25 @@ class Exchange:
     def observe(self, event: object, *, is_last: bool = False) -> Flow[None]:
         self._calls.update(self._adapter.calls(event))
         yield from self._record(self._adapter.usage(event), is_last)
-        if self._prepared and self._prepared.plan:
-            if self._adapter.error(event):  # the request may not be in the cache, and the caller will send it again
-                self._prepared.plan = None
-            ends_turn = self._adapter.ends_turn(event)
-            self._ends_turn = self._ends_turn if ends_turn is None else ends_turn
-            # A caller may drop a stream once it has all that it needs.
-            if is_last or (self._is_recorded and self._ends_turn is not None):
-                yield from self._ask_for_notes()
+        if self._prepared is None or self._prepared.plan is None:
+            return
+        if self._adapter.error(event):  # the request may not be in the cache, and the caller will send it again
+            self._prepared.plan = None
+            return
+        ends_turn = self._adapter.ends_turn(event)
+        if ends_turn is not None:
+            self._ends_turn = ends_turn
+        is_complete = self._is_recorded and self._ends_turn is not None
+        if is_last or is_complete:  # a caller may drop a stream once it has all that it needs
+            yield from self._ask_for_notes()
 
     def should_retry(self, error: object) -> Flow[bool]:
         """True for the first overflow. The session learns from a second one too."""
-        if error and self._adapter.takes_back(error):
+        if not error:
+            return False
+        if self._adapter.takes_back(error):
             return True
-        overflow = read_overflow(error) if error else None
+        overflow = read_overflow(error)
         if overflow is None or self._prepared is None or self._prepared.footprint is None:
             return False
         yield Work(partial(self._engine.recover, self._prepared, overflow))
@@ -194,9 +199,10 @@ class Exchange:
         self._is_recorded = False
         self._tokens = None
         request = self._adapter.request()
-        prepared = self._prepared = self._engine.prepare(request, self._asker) if request else None
-        if prepared is None:
+        if request is None:
+            self._prepared = None
             return self._adapter.payload(None)
+        prepared = self._prepared = self._engine.prepare(request, self._asker)
         is_slow = prepared.footprint and prepared.footprint.long_pauses >= _PAUSES_AGAINST_CACHING
         if is_slow and self._adapter.forgo_cache():
             prepared.plan = None  # notes would be read at the full price
@@ -211,7 +217,12 @@ class Exchange:
             yield Work(partial(self._engine.notes.after_reply, prepared, self._asker))
         prepared.plan = None
 
+    def _can_pass_on(self) -> bool:
+        is_holding = self._holds_opening and not self._has_output
+        return bool(self._waiting) and not is_holding
+
     def _restart(self, error: object) -> Flow[bool]:
+        """Sends the request again, if the error calls for that and the caller has seen no output. Says if it did."""
         if self._has_output or not (yield from self.should_retry(error)):
             return False
         self._waiting.clear()
@@ -221,10 +232,20 @@ class Exchange:
 
     def _record(self, usage: Wire | None, is_last: bool) -> Flow[None]:
         """As soon as the usage is known, since a caller may drop a stream. After that, only if there is news."""
-        tokens = (input_tokens(usage) if usage else None) or self._tokens
-        has_news = any(map(self._engine.has_own_limit, self._calls.values())) if self._is_recorded else is_last
-        if self._prepared and (tokens != self._tokens or has_news):
-            calls, self._calls = self._calls, {}
-            self._tokens = tokens
-            self._is_recorded = True
-            yield Work(partial(self._engine.record, self._prepared, tokens, cache_use(usage or {}), calls))
+        if self._prepared is None:
+            return
+        reported = input_tokens(usage) if usage else None
+        tokens = reported or self._tokens
+        if not self._has_news(tokens, is_last):
+            return
+        calls, self._calls = self._calls, {}
+        self._tokens = tokens
+        self._is_recorded = True
+        yield Work(partial(self._engine.record, self._prepared, tokens, cache_use(usage or {}), calls))
+
+    def _has_news(self, tokens: int | None, is_last: bool) -> bool:
+        if tokens != self._tokens:
+            return True
+        if not self._is_recorded:
+            return is_last  # a reply without a usage is recorded too
+        return any(map(self._engine.has_own_limit, self._calls.values()))

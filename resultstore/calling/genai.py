@@ -1,7 +1,7 @@
 """What google-genai does beyond Gemini's wire format: it takes loose parts for contents, and runs Python functions."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -28,15 +28,24 @@ def _is_content(item: object) -> bool:
 
 
 def _gathered(loose: Iterable[Any]) -> list[Any]:
+    """A list among them stands by itself. The others join their neighbours."""
+    contents: list[Any] = []
+    for are_lists, items in groupby(loose, lambda item: isinstance(item, list)):
+        if are_lists:
+            for pieces in items:
+                contents += _contents_of(pieces)
+        else:
+            contents += _contents_of(list(items))
+    return contents
+
+
+def _contents_of(pieces: list[Any]) -> Iterator[Any]:
+    """Calls are the model's, and all else is the user's."""
     from google.genai import types
 
-    contents = []
-    for are_lists, items in groupby(loose, lambda item: isinstance(item, list)):
-        for pieces in items if are_lists else [list(items)]:
-            parts = types.UserContent(parts=pieces).parts
-            for are_calls, run in groupby(parts, lambda part: part.function_call is not None):
-                contents.append(types.Content(role="model" if are_calls else "user", parts=list(run)))
-    return contents
+    parts = types.UserContent(parts=pieces).parts
+    for are_calls, run in groupby(parts, lambda part: part.function_call is not None):
+        yield types.Content(role="model" if are_calls else "user", parts=list(run))
 
 
 def calls_functions_itself(arguments: Wire) -> bool:
@@ -47,7 +56,8 @@ def calls_functions_itself(arguments: Wire) -> bool:
     declared = [tool for tool in tools if isinstance(tool, Mapping) or hasattr(tool, "model_dump")]
     if any(field(tool, "function_declarations") or field(tool, "functionDeclarations") for tool in declared):
         return False
-    return len(declared) < len(tools) and not field(automatic, "disable")
+    has_functions = len(declared) < len(tools)
+    return has_functions and not field(automatic, "disable")
 
 
 def as_function(tool: Wire, call_tool: Callable[[str, Wire], str]) -> Callable[..., str]:

@@ -12,7 +12,7 @@ from ..errors import InvalidInput
 from ..formats import Dialect, dialect_named, dialect_of_request
 from ..formats.asking import Answer, Call, CannotAsk, read_answer
 from ..formats.tools import convert_tool
-from ..formats.wire import given
+from ..formats.wire import given, nested_field
 from ..history import Wire
 from ..loops import has_callers_loop
 from ..offloading.signatures import is_async
@@ -67,18 +67,23 @@ def wrap_model(engine: Engine, tools: OwnTools, create: Any, format: str | None)
         return wrap_tool_runner(create, send, tools.schemas("anthropic"), tools.call, is_async(send))
     if method.name in _LITELLM_FUNCTIONS:
         return _with_positional_arguments(method.wrapped())
-    if method.name != "stream":
-        return method.wrapped()
-    if method.sdk == "anthropic":
+    if method.name == "stream" and method.sdk == "anthropic":
         return functools.wraps(create)(lambda **arguments: method.stream_manager(arguments))
-    # OpenAI's helper calls its resource's `create`, and raises if a second response announces itself.
-    resource = copy.copy(create.__self__)
-    resource.create = _Method(engine, tools, create.__self__.create, format, holds_opening=True).wrapped()
-    return resource.stream  # type: ignore[no-any-return]
+    if method.name == "stream":
+        return _wrap_openai_stream(engine, tools, create.__self__, format)
+    return method.wrapped()
+
+
+def _wrap_openai_stream(engine: Engine, tools: OwnTools, resource: Any, format: str | None) -> Method:
+    """OpenAI's helper calls its resource's `create`, and raises if a second response announces itself."""
+    ours = copy.copy(resource)  # others share the original
+    ours.create = _Method(engine, tools, resource.create, format, holds_opening=True).wrapped()
+    return ours.stream  # type: ignore[no-any-return]
 
 
 def _require_wrappable(create: Any) -> None:
-    if not callable(create) or getattr(create, "__globals__", {}).get("__name__") in _UNWRAPPABLE:
+    defined_in = nested_field(create, "__globals__", "__name__")  # the SDKs' wrappers copy another's `__module__`
+    if not callable(create) or defined_in in _UNWRAPPABLE:
         raise InvalidInput(
             "wrap_model takes a method that is given the history, such as client.chat.completions.create or "
             "client.models.generate_content. For with_raw_response and with_streaming_response, use session.prepare."
@@ -108,16 +113,20 @@ def _with_positional_arguments(wrapped: Method) -> Method:
 def _wrap_genai(engine: Engine, tools: OwnTools, create: Any) -> Method:
     """Where the SDK runs the tools itself, one call makes many requests. Then the method that sends each is wrapped."""
     one_request = _Method(engine, tools, create, "gemini").wrapped()
-    sender = f"_{create.__name__}"
-    resource = copy.copy(create.__self__)
-    declared_already = tools._replace(schemas=lambda format: [])
-    setattr(resource, sender, _Method(engine, declared_already, getattr(create.__self__, sender), "gemini").wrapped())
+
+    # In the SDK's loop our tools are Python functions, which it declares itself.
     functions = [genai.as_function(tool, tools.call) for tool in tools.schemas("mcp")]
+    declared_already = tools._replace(schemas=lambda format: [])
+    resource = copy.copy(create.__self__)
+    sender_name = f"_{create.__name__}"
+    sender = _Method(engine, declared_already, getattr(create.__self__, sender_name), "gemini")
+    setattr(resource, sender_name, sender.wrapped())
+    whole_loop = getattr(resource, create.__name__)
 
     def call(**arguments: Any) -> Any:
         if not genai.calls_functions_itself(arguments):
             return one_request(**arguments)
-        return getattr(resource, create.__name__)(**dialect_named("gemini").with_tools(arguments, functions))
+        return whole_loop(**dialect_named("gemini").with_tools(arguments, functions))
 
     async def acall(**arguments: Any) -> Any:
         return await call(**arguments)
@@ -196,25 +205,28 @@ class _Method:
         if self.name in _LITELLM_FUNCTIONS:
             request = {**request, "no-log": True}  # which keeps it from the application's callbacks
         is_manager = self.name == "stream"  # Anthropic's, which sends once it is entered
-        is_async = self._is_async or (is_manager and type(self._create.__self__).__name__.startswith("Async"))
+        has_events = streams or is_manager
 
         def call() -> Answer:
             reply = self._send_sync(request)
-            if not (streams or is_manager):
+            if not has_events:
                 return read_answer(dialect, [reply])
             with reply if hasattr(reply, "__enter__") else nullcontext(reply) as events:
                 return read_answer(dialect, events)
 
         async def acall() -> Answer:
             reply = self._send(request) if is_manager else await self._send(request)
-            if not (streams or is_manager):
+            if not has_events:
                 return read_answer(dialect, [reply])
             async with reply if hasattr(reply, "__aenter__") else nullcontext(reply) as events:
                 return read_answer(dialect, [event async for event in events])
 
-        if is_async and not has_callers_loop():
+        is_async_manager = is_manager and type(self._create.__self__).__name__.startswith("Async")
+        if not (self._is_async or is_async_manager):
+            return call
+        if not has_callers_loop():
             raise CannotAsk("the client is async, so the compaction must be too: use acompact")
-        return acall if is_async else call
+        return acall
 
     def _send_sync(self, request: Wire) -> Any:
         reply = self._send(request)

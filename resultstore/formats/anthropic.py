@@ -19,7 +19,7 @@ from .asking import (
 from .blocks import note_markers, read_speech
 from .calls import ToolCall, parse_arguments
 from .dialect import Dialect
-from .wire import count, field, plain
+from .wire import count, field, nested_field, plain
 
 _INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
@@ -89,16 +89,16 @@ class Anthropic(Dialect):
             raise CannotAsk("the provider keeps or compacts this conversation itself")
         history = self.history(request)
         tools = [*self.tools(request), *_added_tools(history)]
+        has_server = request.get("mcp_servers") or request.get("container")
         require_plain_answer(
             forces_tool=field(request.get("tool_choice"), "type") in ("any", "tool"),
             requires_format=request.get("output_format") or field(request.get("output_config"), "format"),
-            has_hosted_tool=request.get("mcp_servers")
-            or request.get("container")
-            or not all(map(_is_client_tool, tools)),
+            has_hosted_tool=has_server or not all(map(_is_client_tool, tools)),
         )
-        if drops_old_thinking(self.model(request)) and not _keeps_all_thinking(request):
-            require_cached_turn(history, _has_thinking, _opens_turn)
-        limit = output_limit(request.get("max_tokens"), question, self.model(request), request.get("thinking"))
+        model = self.model(request)
+        if drops_old_thinking(model) and not _keeps_all_thinking(request):
+            require_cached_turn(history)
+        limit = output_limit(request.get("max_tokens"), question, model, request.get("thinking"))
         return {"max_tokens": limit, "stop_sequences": None, "fallback_credit_token": None}
 
     def needs_reply_before_question(self, request: Wire) -> bool:
@@ -148,8 +148,10 @@ def drops_old_thinking(model: object) -> bool:
 
 
 def _keeps_all_thinking(request: Wire) -> bool:
-    edits = listed(field(request.get("context_management"), "edits"))
-    return any(str(field(edit, "type")).startswith("clear_thinking") and field(edit, "keep") == "all" for edit in edits)
+    for edit in listed(field(request.get("context_management"), "edits")):
+        if str(field(edit, "type")).startswith("clear_thinking") and field(edit, "keep") == "all":
+            return True
+    return False
 
 
 def _is_client_tool(tool: object) -> bool:
@@ -160,21 +162,9 @@ def _added_tools(history: list[Any]) -> Iterator[object]:
     """Those that a message defines in mid-conversation."""
     for message in history:
         for block in listed(field(message, "content")):
-            definition = field(field(block, "tool"), "definition")
+            definition = nested_field(block, "tool", "definition")
             if definition:
                 yield definition
-
-
-def _kinds_in(message: object) -> set[str]:
-    return {field(block, "type") for block in listed(field(message, "content"))}
-
-
-def _has_thinking(message: object) -> bool:
-    return not _kinds_in(message).isdisjoint(("thinking", "redacted_thinking"))
-
-
-def _opens_turn(message: object) -> bool:
-    return field(message, "role") == "user" and "tool_result" not in _kinds_in(message)
 
 
 def _results(wire: Wire) -> list[Wire]:
@@ -198,13 +188,12 @@ def _reply_in(event: object) -> object:
 
 def _blocks_in(event: object) -> list[object]:
     single = field(event, "content_block")
-    content = [single] if single else field(_reply_in(event), "content")
-    return content if isinstance(content, list) else []
+    return [single] if single else listed(field(_reply_in(event), "content"))
 
 
 def _last_pass(usage: object) -> object:
-    passes = field(usage, "iterations")
-    for entry in reversed(passes if isinstance(passes, list) else []):
+    """The usage of the model's last pass over the context, if the passes are listed. Else the whole usage."""
+    for entry in reversed(listed(field(usage, "iterations"))):
         if field(entry, "type") in ("message", "fallback_message"):
             return entry
     return usage

@@ -25,6 +25,9 @@ _THINKS_UNASKED = re.compile(r"\b(?:o\d|gpt-(?![34])|gemini-(?!1|2\.0)|claude-[a
 _MOST_UNCACHED_SHARE = 0.25
 """Of a request. With more at the full price, the question costs three times what it should."""
 
+_REASONING_KINDS = ("thinking", "redacted_thinking", "reasoning", "reasoningContent")
+_RESULT_KINDS = ("tool_result", "toolResult")
+
 _INLINE_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 Stop = Literal["finished", "cut_short", "refused"]
@@ -144,19 +147,27 @@ def require_plain_answer(*, forces_tool: object, requires_format: object, has_ho
         raise CannotAsk("the request has a tool that the provider runs itself")
 
 
-def require_cached_turn(
-    history: Sequence[Any], is_reasoning: Callable[[Any], bool], opens_turn: Callable[[Any], bool]
-) -> None:
+def require_cached_turn(history: Sequence[Wire]) -> None:
     """For a model that drops a turn's reasoning once a user's message follows. What comes after that is read anew."""
     first_reasoning = len(history)
     for index in reversed(range(len(history))):
-        if opens_turn(history[index]):
+        message = history[index]
+        kinds = _kinds_in(message)
+        if message.get("role") == "user" and kinds.isdisjoint(_RESULT_KINDS):
             break
-        if is_reasoning(history[index]):
+        if message.get("thinking_blocks") or not kinds.isdisjoint(_REASONING_KINDS):
             first_reasoning = index
     sizes = [len(str(message)) for message in history]
     if sum(sizes[first_reasoning:]) > _MOST_UNCACHED_SHARE * sum(sizes):
         raise CannotAsk("this model would drop the reasoning of the current turn, and so miss the cache")
+
+
+def _kinds_in(message: Wire) -> set[str | None]:
+    """Its own type and those of its blocks, in any format. A block of Converse has a key in place of a type."""
+    kinds = {message.get("type")}
+    for block in listed(message.get("content")):
+        kinds.update([block["type"]] if "type" in block else block)
+    return kinds
 
 
 def output_limit(theirs: object, question: Question, model: object, thinking: object) -> int | None:

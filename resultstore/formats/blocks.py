@@ -52,7 +52,7 @@ def read_speech(wire: Wire) -> Message:
     parts = read_content(wire.get("content"), ("content",), speaker)
     if role != "assistant" and any(part.kind == "result" for part in parts):
         role = "tool"
-    name = str(wire.get("name") or "").encode(errors="replace").decode()
+    name = str(wire.get("name") or "").encode(errors="replace").decode()  # a lone surrogate could not be stored
     return Message(role, parts, wire, speaker=name)
 
 
@@ -137,8 +137,9 @@ def _read_block(block: Wire, at: Location, speaker: Kind) -> list[Part]:
 
 def _tool_result(block: Wire, at: Location) -> list[Part]:
     parts = read_result(block.get("content"), (*at, "content"), block.get("tool_use_id"))
-    parts[0].failed = bool(block.get("is_error")) or block.get("status") == "failed"
-    parts[0].running = block.get("status") == "running"
+    result = parts[0]
+    result.failed = bool(block.get("is_error")) or block.get("status") == "failed"
+    result.running = block.get("status") == "running"
     return parts
 
 
@@ -169,7 +170,7 @@ def _cites_by_number(block: Wire) -> bool:
 # Writing
 
 
-def text_block(old: list[Wire], text: str) -> Wire:
+def text_in_place_of(old: list[Wire], text: str) -> Wire:
     """A block of text to stand for the `old` ones. It takes over their first cache marker."""
     first = old[0]
     if "text" in first:
@@ -178,5 +179,12 @@ def text_block(old: list[Wire], text: str) -> Wire:
             del block["citations"]
     else:
         block = {"type": "input_text" if first.get("type") in _RESPONSES_MEDIA else "text", "text": text}
-    markers = ({name: each[name]} for each in old for name in CACHE_MARKERS if each.get(name))
-    return block | next(markers, {})
+    return block | _first_marker(old)
+
+
+def _first_marker(blocks: list[Wire]) -> Wire:
+    for block in blocks:
+        for name in CACHE_MARKERS:
+            if block.get(name):
+                return {name: block[name]}
+    return {}

@@ -12,6 +12,7 @@ _MARKER_DEFAULT = _TTL_SECONDS["5m"]
 _GPT_DEFAULT = _TTL_SECONDS["30m"]
 _GPT_IN_MEMORY = _TTL_SECONDS["1h"]  # some minutes as a rule, and at most this
 _GPT_WITH_TTL = re.compile(r"\bgpt-(?:5\.[6-9]|[6-9])")
+_OPENAIS = re.compile(r"\b(?:gpt-|o\d)")
 _MARKER_FIELDS = ("cache_control", "cachePoint")
 _WORTH_A_LOOK = {*_MARKER_FIELDS, "content", "source", "system", "tools", "messages"}
 
@@ -29,10 +30,16 @@ class CacheUse(NamedTuple):
     def of(cls, counts: Mapping[str, Any], read: int | None) -> "CacheUse":
         details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details")
         written = count(counts, "cache_creation_input_tokens") or count(counts, "cacheWriteInputTokens")
-        by_ttl = counts.get("cache_creation")
-        ttls = [ttl for ttl in ("5m", "1h") if count(by_ttl, f"ephemeral_{ttl}_input_tokens")]
         is_on = bool(read or written or count(details, "cache_write_tokens"))
-        return cls(read, is_on, _TTL_SECONDS[ttls[0]] if ttls else None)  # the history's end has the shorter life
+        return cls(read, is_on, _written_lifetime(counts.get("cache_creation")))
+
+
+def _written_lifetime(tokens_by_ttl: object) -> int | None:
+    """The shorter of the two, since that is the one of the history's end."""
+    for ttl in ("5m", "1h"):
+        if count(tokens_by_ttl, f"ephemeral_{ttl}_input_tokens"):
+            return _TTL_SECONDS[ttl]
+    return None
 
 
 def needs_markers(model: str) -> bool:
@@ -77,5 +84,6 @@ def lifetime(model: str, stated: int | None) -> int | None:
         return stated or _MARKER_DEFAULT
     if _GPT_WITH_TTL.search(model):
         return max(stated or 0, _GPT_DEFAULT)
-    # Other providers take Anthropic's markers and ignore them.
-    return stated if not model or re.search(r"\b(?:gpt-|o\d)", model) else None
+    if not model or _OPENAIS.search(model):
+        return stated
+    return None  # other providers take Anthropic's markers and ignore them

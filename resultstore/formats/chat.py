@@ -75,7 +75,7 @@ class Chat(Dialect):
             message.parts += _beside_content(wire)
         if "thinking" in wire or "images" in wire:
             message.parts += _ollamas_fields(wire)
-        if "content" not in wire and not any(part.text or part.kind != "result" for part in message.parts):
+        if "content" not in wire and all(map(_is_empty_result, message.parts)):
             _require_known_fields(wire)
         return note_markers(message)
 
@@ -125,11 +125,12 @@ class Chat(Dialect):
     def changes_for(self, request: Wire, question: Question) -> Wire:
         model = self.model(request)
         output = request.get("response_format")
+        has_format = output and field(output, "type") != "text"
         has_other_tool = any(field(tool, "type") not in (None, *self.call_kinds) for tool in self.tools(request))
         has_hosted_field = any(request.get(name) not in (None, False, []) for name in _HOSTED_TOOL_FIELDS)
         require_plain_answer(
             forces_tool=forces_tool(request.get("tool_choice")) or forces_tool(request.get("function_call")),
-            requires_format=(output and field(output, "type") != "text") or any(map(request.get, _FORMAT_FIELDS)),
+            requires_format=has_format or any(map(request.get, _FORMAT_FIELDS)),
             has_hosted_tool=has_other_tool or has_hosted_field or _SEARCHES_UNASKED.search(str(model)),
         )
         thinking = request.get("thinking") or request.get("reasoning") or request.get("reasoning_effort")
@@ -208,11 +209,17 @@ def _reasoning_details(details: list[Any], repeated: bool) -> Iterator[Part]:
         text = str(field(detail, "text") or field(detail, "summary") or "")
         sealed = str(field(detail, "signature") or field(detail, "data") or "")
         part = thinking_part("" if repeated else text, sealed, ("reasoning_details", index))
-        # Only Claude signs over the history. Gemini's signatures must come back whatever was edited.
-        format = field(detail, "format") or ""
-        part.bound = str(format).startswith("anthropic") or (not format and bool(field(detail, "signature")))
+        part.bound = _is_claudes(detail)
         part.in_fingerprint = False
         yield part
+
+
+def _is_claudes(detail: object) -> bool:
+    """Only Claude signs over the history. Gemini's signatures must come back whatever was edited."""
+    format = field(detail, "format")
+    if format:
+        return str(format).startswith("anthropic")
+    return bool(field(detail, "signature"))
 
 
 def _ollamas_fields(wire: Wire) -> list[Part]:
@@ -226,6 +233,10 @@ def _ollamas_fields(wire: Wire) -> list[Part]:
     for part in parts:
         part.in_fingerprint = False
     return parts
+
+
+def _is_empty_result(part: Part) -> bool:
+    return part.kind == "result" and not part.text
 
 
 def _require_known_fields(wire: Wire) -> None:

@@ -30,7 +30,7 @@ from .media import (
     thinking_part,
     video_tokens,
 )
-from .wire import as_json, count, field, in_base64
+from .wire import as_json, count, field, in_base64, nested_field
 
 _NEEDED_BY_PROVIDER = frozenset({"toolAddition", "toolRemoval"})
 _BLOCKS = _NEEDED_BY_PROVIDER | {
@@ -120,21 +120,24 @@ class Converse(Dialect):
     def changes_for(self, request: Wire, question: Question) -> Wire:
         if not self.takes_tools(request):
             raise CannotAsk("a managed prompt may force a tool, or have one that the provider runs itself")
-        native = request.get("additionalModelRequestFields") or {}
+        native = request.get("additionalModelRequestFields") or {}  # in the words of the model's own API
         choice = field(request.get("toolConfig"), "toolChoice") or {}
+        output_format = field(request.get("outputConfig"), "textFormat")
+        has_system_tool = any(tool.keys() - {"toolSpec", "cachePoint"} for tool in self.tools(request))
         require_plain_answer(
             forces_tool=choice.keys() - {"auto"} or field(native.get("tool_choice"), "type") in ("any", "tool"),
-            requires_format=field(request.get("outputConfig"), "textFormat")
-            or field(native.get("output_config"), "format"),
-            has_hosted_tool=native.get("tools")
-            or any(tool.keys() - {"toolSpec", "cachePoint"} for tool in self.tools(request)),
+            requires_format=output_format or field(native.get("output_config"), "format"),
+            has_hosted_tool=has_system_tool or native.get("tools"),
         )
-        if drops_old_thinking(self.model(request)):
-            require_cached_turn(self.history(request), _has_reasoning, _opens_turn)
+        model = self.model(request)
+        if drops_old_thinking(model):
+            require_cached_turn(self.history(request))
+
         inference = request.get("inferenceConfig") or {}
         thinking = native.get("thinking") or native.get("reasoning_config") or native.get("reasoningConfig")
-        limit = output_limit(inference.get("maxTokens"), question, self.model(request), thinking)
-        return {"inferenceConfig": changed(inference, {"maxTokens": limit, "stopSequences": None}) or None}
+        limit = output_limit(inference.get("maxTokens"), question, model, thinking)
+        inference = changed(inference, {"maxTokens": limit, "stopSequences": None})
+        return {"inferenceConfig": inference or None}
 
     def needs_reply_before_question(self, request: Wire) -> bool:
         return bool(self.history(request)[-1]["role"] != "assistant")
@@ -143,7 +146,7 @@ class Converse(Dialect):
         piece = field(event, "contentBlockDelta")
         if piece:
             return Said(text_in([field(piece, "delta")]))
-        blocks = listed(field(field(field(event, "output"), "message"), "content"))
+        blocks = listed(nested_field(event, "output", "message", "content"))
         reason = field(field(event, "messageStop") or event, "stopReason")
         stop = stop_of(
             reason,
@@ -166,14 +169,6 @@ class Converse(Dialect):
 
     def error_in(self, event: object) -> Any:
         return field(event, "validationException")
-
-
-def _has_reasoning(message: Wire) -> bool:
-    return any("reasoningContent" in block for block in message["content"])
-
-
-def _opens_turn(message: Wire) -> bool:
-    return message["role"] == "user" and not any("toolResult" in block for block in message["content"])
 
 
 def _read_blocks(blocks: list[Wire], at: Location, speaker: Kind) -> list[Part]:

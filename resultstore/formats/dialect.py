@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from ..history import Edits, Location, Message, Wire
 from .asking import Question, Said, changed, without_idempotency_key
-from .blocks import text_block
+from .blocks import text_in_place_of
 from .caching import requested_lifetime
 from .calls import ToolCall
 from .extra_body import flattened, nested
@@ -14,6 +14,19 @@ from .wire import as_dict, count, field, plain
 
 _REMOVED: Any = object()
 _BEFORE_A_QUESTION = "[Pausing to write notes.]"
+
+
+class _Place(NamedTuple):
+    """Where a value stands in a message."""
+
+    holder: Any
+    key: str | int
+
+    @classmethod
+    def of(cls, wire: Any, location: Location) -> "_Place":
+        for step in location[:-1]:
+            wire = wire[step]
+        return cls(wire, location[-1])
 
 
 class Dialect(ABC):
@@ -56,21 +69,26 @@ class Dialect(ABC):
         wire: Wire = plain(message.wire)
         thinned = []
         for index, text in edits.items():
-            places = [_find(wire, location) for location in message.parts[index].at]
+            # A part may stand in several blocks. Its new text takes the place of the first, and the others go.
+            places = [_Place.of(wire, location) for location in message.parts[index].at]
             if text is not None:
-                old = [holder[key] for holder, key in places]
-                holder, key = places.pop(0)
-                holder[key] = self.replacement(old, text, holder) if isinstance(old[0], dict) else text
-            for holder, key in places:
-                holder[key] = _REMOVED
-                thinned.append(holder)
+                self._put(text, places)
+                del places[0]
+            for place in places:
+                place.holder[place.key] = _REMOVED  # only a mark, so that the locations of other parts still hold
+                thinned.append(place.holder)
         for blocks in thinned:
             blocks[:] = [block for block in blocks if block is not _REMOVED]
         return wire
 
+    def _put(self, text: str, places: list[_Place]) -> None:
+        old = [place.holder[place.key] for place in places]
+        holder, key = places[0]
+        holder[key] = self.replacement(old, text, holder) if isinstance(old[0], dict) else text
+
     def replacement(self, old: list[Wire], text: str, holder: Any) -> Wire:
         """What stands in `holder`, a list of blocks or a dict, for the `old` blocks."""
-        return text_block(old, text)
+        return text_in_place_of(old, text)
 
     # Tools
 
@@ -203,10 +221,3 @@ class Dialect(ABC):
     def is_only_usage(self, event: object) -> bool:
         """Whether it is what `asking_for_usage` adds to a stream."""
         return False
-
-
-def _find(wire: Any, location: Location) -> tuple[Any, str | int]:
-    """What holds the value at `location`, and its key there."""
-    for step in location[:-1]:
-        wire = wire[step]
-    return wire, location[-1]

@@ -18,7 +18,7 @@ from .media import (
     opaque_part,
     video_tokens,
 )
-from .wire import as_dict, as_json, count, field, in_base64, plain
+from .wire import as_dict, as_json, count, field, in_base64, nested_field, plain
 
 _ROLES: dict[str | None, tuple[Role, Kind]] = {
     None: ("user", "user"),
@@ -127,7 +127,8 @@ class Gemini(Dialect):
         return list(field(_config(request), "tools") or ())
 
     def with_tools(self, request: Wire, ours: Sequence[Any]) -> Wire:
-        config, tools = _config(request), self.all_tools(request, ours)
+        config = _config(request)
+        tools = self.all_tools(request, ours)
         if config is request:
             return {**request, "tools": tools}
         return {**request, "config": {**_as_keywords(config), "tools": tools}}
@@ -141,32 +142,32 @@ class Gemini(Dialect):
             return True
         output = _get(config, "generationConfig") or config
         has_built_in = any(_get(tool, name) is not None for tool in self.tools(request) for name in _BUILT_IN_TOOLS)
-        return not has_built_in and _get(output, "responseMimeType") in (None, "text/plain")
+        return not has_built_in and not _has_other_mime_type(output)
 
     def changes_for(self, request: Wire, question: Question) -> Wire:
         config = _config(request)
         if _get(config, "cachedContent") or _get(_get(config, "httpOptions"), "extraBody"):
             raise CannotAsk("cached content or an extra body may have tools that the provider runs itself")
-        holder = _spelling(request, "generationConfig") if config is request else "config"
+        is_body = config is request
+        holder = _spelling(request, "generationConfig") if is_body else "config"
         output = _as_keywords(request.get(holder))
-        mode = _get(_get(_get(config, "toolConfig"), "functionCallingConfig"), "mode") or ""
-        modalities = {modality.upper() for modality in _get(output, "responseModalities") or ()}
-        is_text = _get(output, "responseMimeType") in (None, "text/plain") and modalities <= {"TEXT"}
         require_plain_answer(
-            forces_tool=mode.upper() == "ANY",
-            requires_format=not is_text or _get(output, "responseFormat"),
+            forces_tool=_forces_tool(config),
+            requires_format=not _is_plain_text(output),
             has_hosted_tool=not all(map(_runs_on_client, self.tools(request))),
         )
-        limit = output_limit(
-            _get(output, "maxOutputTokens"), question, self.model(request), _get(output, "thinkingConfig")
-        )
-        changes = {"maxOutputTokens": limit, "stopSequences": None, "candidateCount": None}
-        output = changed(output, {_spelling(output, name): value for name, value in changes.items()})
-        if config is not request:  # or the SDK would run the functions that the answer calls
-            output = changed(
-                output, {"automaticFunctionCalling": None, "automatic_function_calling": {"disable": True}}
-            )
-        return {holder: output or None}
+
+        thinking = _get(output, "thinkingConfig")
+        limit = output_limit(_get(output, "maxOutputTokens"), question, self.model(request), thinking)
+        changes: Wire = {
+            _spelling(output, "maxOutputTokens"): limit,
+            _spelling(output, "stopSequences"): None,
+            _spelling(output, "candidateCount"): None,
+        }
+        if not is_body:  # or the SDK would run the functions that the answer calls
+            changes["automaticFunctionCalling"] = None
+            changes["automatic_function_calling"] = {"disable": True}
+        return {holder: changed(output, changes) or None}
 
     def needs_reply_before_question(self, request: Wire) -> bool:
         return bool(field(self.history(request)[-1], "role") != "model")
@@ -175,7 +176,7 @@ class Gemini(Dialect):
         candidates = listed(field(event, "candidates"))
         if not candidates:
             return Said()
-        parts = listed(field(field(candidates[0], "content"), "parts"))
+        parts = listed(nested_field(candidates[0], "content", "parts"))
         text = text_in(part for part in parts if not field(part, "thought"))
         stop = stop_of(_get(candidates[0], "finishReason"), cut_short=("MAX_TOKENS",), refused=_REFUSALS)
         return Said(text, any(_get(part, "functionCall") for part in parts), stop)
@@ -217,6 +218,22 @@ def _as_keywords(config: Any) -> Wire:
     return {name: value for name, value in dict(config or {}).items() if value is not None}
 
 
+def _forces_tool(config: object) -> bool:
+    calling = _get(_get(config, "toolConfig"), "functionCallingConfig")
+    mode: str = _get(calling, "mode") or ""
+    return mode.upper() == "ANY"
+
+
+def _is_plain_text(output: object) -> bool:
+    if _has_other_mime_type(output) or _get(output, "responseFormat"):
+        return False
+    return all(modality.upper() == "TEXT" for modality in _get(output, "responseModalities") or ())
+
+
+def _has_other_mime_type(output: object) -> bool:
+    return _get(output, "responseMimeType") not in (None, "text/plain")
+
+
 def _runs_on_client(tool: Any) -> bool:
     if isinstance(tool, Mapping) or hasattr(tool, "model_dump"):
         return all(name in _CLIENT_TOOLS for name in _as_keywords(tool))
@@ -245,18 +262,27 @@ def _read_part(piece: Wire, at: Location, speaker: Kind) -> list[Part]:
 
 def _read_response(response: Wire, at: Location) -> list[Part]:
     """Ids are optional, so a response without one answers the next call of its name."""
-    name, value = _name_of(response), response.get("response")
+    name = _name_of(response)
     result = Part("result", "", tool=name, call_id=response.get("id") or name, link=name)
-    if value:
-        only = next(iter(value))
-        if len(value) == 1 and only in _TEXT_FIELDS and isinstance(value[only], str):
-            result.text, result.at = value[only], ((*at, "response", only),)
-        else:
-            result.text, result.at = as_json(in_base64(value)), ((*at, "response"),)
-        result.failed = _is_failure(value)
     result.running = bool(_get(response, "willContinue"))
-    attachments = enumerate(response.get("parts") or ())
-    return [result, *(_read_attachment(piece, (*at, "parts", index)) for index, piece in attachments)]
+    value = response.get("response")
+    if value:
+        result.text, place = _text_of(value, (*at, "response"))
+        result.at = (place,)
+        result.failed = _is_failure(value)
+
+    parts = [result]
+    for index, piece in enumerate(response.get("parts") or ()):
+        parts.append(_read_attachment(piece, (*at, "parts", index)))
+    return parts
+
+
+def _text_of(value: Wire, at: Location) -> tuple[str, Location]:
+    """What a function has returned, as text, and where that stands."""
+    first = next(iter(value))
+    if len(value) == 1 and first in _TEXT_FIELDS and isinstance(value[first], str):
+        return value[first], (*at, first)
+    return as_json(in_base64(value)), at
 
 
 def _name_of(call: Wire) -> str:

@@ -1,5 +1,6 @@
 """LangChain's messages and tools as wire dicts, and the way back. Import it only where LangChain is in use."""
 
+from operator import itemgetter
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
@@ -34,12 +35,15 @@ class ToolSchemas:
     def __call__(self, tool: Any) -> Wire:
         if isinstance(tool, dict):
             return tool
-        known = self._known.get(id(tool))
-        if not known:
-            if len(self._known) >= _CACHED_SCHEMAS:
-                self._known.clear()
-            known = self._known[id(tool)] = tool, convert_to_openai_tool(tool)  # the tool is held, so its id is too
-        return known[1]
+        _, schema = self._known.get(id(tool)) or self._write(tool)
+        return schema
+
+    def _write(self, tool: Any) -> tuple[Any, Wire]:
+        if len(self._known) >= _CACHED_SCHEMAS:
+            self._known.clear()
+        entry = tool, convert_to_openai_tool(tool)  # the tool is held, so no other object gets its id
+        self._known[id(tool)] = entry
+        return entry
 
 
 def as_messages(history: list[Any]) -> list[BaseMessage]:
@@ -60,9 +64,9 @@ def _essence(message: BaseMessage) -> tuple[Any, ...]:
     fields = message.__dict__  # attributes are slower, and missing ones far slower
     if "tool_call_id" in fields:
         return fields["content"], fields["tool_call_id"], fields["status"]
-    calls, invalid = fields.get("tool_calls"), fields.get("invalid_tool_calls")
+    calls = fields.get("tool_calls"), fields.get("invalid_tool_calls")
     author = fields["type"], fields.get("role"), fields["name"]
-    return author, fields["content"], fields["additional_kwargs"], calls, invalid
+    return author, fields["content"], fields["additional_kwargs"], calls
 
 
 def _to_wire(message: BaseMessage) -> Wire:
@@ -104,8 +108,8 @@ def _to_block(piece: str | Wire) -> Wire:
 
 def _edited(message: BaseMessage, wires: list[tuple[int, Wire, Wire]]) -> BaseMessage:
     _, before, after = wires[0]
-    old, new = (result_content(w) if isinstance(message, ToolMessage) else w["content"] for w in (before, after))
-    update = {"content": from_blocks(message.content, old, new, dict)}
+    content_of = result_content if isinstance(message, ToolMessage) else itemgetter("content")
+    update = {"content": from_blocks(message.content, content_of(before), content_of(after), dict)}
     if before.get("thinking_blocks"):
         update["additional_kwargs"] = {**message.additional_kwargs, "thinking_blocks": after["thinking_blocks"]}
     return message.model_copy(update=update)

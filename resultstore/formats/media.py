@@ -5,6 +5,7 @@
 
 import binascii
 import io
+import re
 from math import ceil
 from typing import Any, Literal
 
@@ -29,8 +30,13 @@ _VIDEO_BYTES_PER_SECOND = 250_000  # 2 Mbit/s
 
 _CIPHERTEXT_PER_TOKEN = 6  # base64 takes 4 characters for 3 bytes, and a token holds about 4.5 bytes
 
+_AUDIO_START = re.compile(rb".{8}WAVE|ID3", re.DOTALL)  # WAV, MP3
+_VIDEO_START = re.compile(rb".{4}ftyp", re.DOTALL)  # MP4
+_IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF")  # PNG, JPEG, GIF, WebP
+_PDF_START = b"%PDF-"
+
 _HEADER = 4096  # characters of base64 that nearly always hold a file's header
-_SHORTEST_PAYLOAD = 64
+_SHORTEST_PAYLOAD = 64  # characters; a shorter value costs about the same as text
 _FILE_FIELDS = frozenset({"data", "result", "bytes", "base64", "file_data"})
 _FROM_URL_SAFE = str.maketrans("-_", "+/")  # google-genai dumps bytes in that alphabet
 
@@ -75,27 +81,33 @@ def document_tokens(data: str | None, provider: Provider) -> int:
     content = _decode(data)
     if not content:
         return _TYPICAL_PAGES * _PAGE_TOKENS[provider]
-    is_pdf = b"%PDF-" in content[:1024]  # where the standard lets the header start
+    is_pdf = _PDF_START in content[:1024]  # where the standard lets the header start
     if not is_pdf and b"\0" not in content:
         return estimate(content.decode(errors="replace"))
-    pages = _pdf_pages(content) if is_pdf else 0
-    return (pages or ceil(len(content) / _TYPICAL_PAGE_BYTES)) * _PAGE_TOKENS[provider]
+    counted = _pdf_pages(content) if is_pdf else 0
+    pages = counted or ceil(len(content) / _TYPICAL_PAGE_BYTES)
+    return pages * _PAGE_TOKENS[provider]
 
 
 def audio_tokens(data: str | None) -> int:
-    header = _decode(data, _HEADER)
-    wav_rate = int.from_bytes(header[28:32], "little") if header[8:16] == b"WAVEfmt " else 0
-    return ceil(_seconds(data, wav_rate or _MP3_BYTES_PER_SECOND) * _AUDIO_TOKENS_PER_SECOND)
+    bytes_per_second = _wav_byte_rate(_decode(data, _HEADER)) or _MP3_BYTES_PER_SECOND
+    return ceil(_seconds(data, bytes_per_second) * _AUDIO_TOKENS_PER_SECOND)
 
 
 def video_tokens(data: str | None) -> int:
     return ceil(_seconds(data, _VIDEO_BYTES_PER_SECOND) * _VIDEO_TOKENS_PER_SECOND)
 
 
+def _wav_byte_rate(header: bytes) -> int:
+    """0 for any other file."""
+    return int.from_bytes(header[28:32], "little") if header[8:16] == b"WAVEfmt " else 0
+
+
 def _seconds(data: str | None, bytes_per_second: int) -> float:
     if not data or not _decode(data, _HEADER):
         return _TYPICAL_SECONDS
-    return len(data) * 3 / 4 / bytes_per_second
+    size = len(data) * 3 / 4  # of what the base64 holds
+    return size / bytes_per_second
 
 
 def _without_payloads(value: Any, name: str, provider: Provider, costs: list[int]) -> Any:
@@ -121,13 +133,13 @@ def _payload_tokens(name: str, value: str, provider: Provider) -> int | None:
     if not is_url and name not in _FILE_FIELDS:
         return None
     header = _decode(value, _HEADER)
-    if value.startswith("data:audio") or header[8:12] == b"WAVE" or header.startswith(b"ID3"):
+    if value.startswith("data:audio") or _AUDIO_START.match(header):
         return audio_tokens(value)
-    if value.startswith("data:video") or header[4:8] == b"ftyp":
+    if value.startswith("data:video") or _VIDEO_START.match(header):
         return video_tokens(value)
-    if value.startswith("data:image") or header.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")):
+    if value.startswith("data:image") or _IMAGE_START.match(header):
         return image_tokens(value, provider)
-    if is_url or header.startswith(b"%PDF-"):
+    if is_url or header.startswith(_PDF_START):
         return document_tokens(value, provider)
     return None
 

@@ -49,7 +49,8 @@ def fingerprint(message: Message) -> int:
     fields: list[str] = [message.role]
     for part in message.parts:
         if part.in_fingerprint:
-            fields += (part.kind, part.tool if part.kind == "call" else "", part.call_id or "", part.text)
+            tool = part.tool if part.kind == "call" else ""
+            fields += (part.kind, tool, part.call_id or "", part.text)
     return xxh3_64_intdigest("\0".join(fields).encode("utf-8", "surrogatepass"))
 
 
@@ -108,7 +109,8 @@ def _is_plain_chat(wire: Wire) -> bool:
 
 
 def _checked(message: Message) -> Message:
-    if "parts" in message.wire and not message.parts and message.format != "gemini":
+    has_unread_parts = "parts" in message.wire and not message.parts and message.format != "gemini"
+    if has_unread_parts:
         raise TypeError(_unknown(message.wire))
     for part in message.parts:
         if not isinstance(part.text, str):

@@ -109,7 +109,10 @@ def _agreement(old: list[Any], new: list[Any]) -> int:
     try:
         if old == new[: len(old)]:
             return len(old)
-        return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(new))
+        for at, (before, after) in enumerate(zip(old, new, strict=False)):
+            if before != after:
+                return at
+        return len(new)
     except (ValueError, TypeError):  # metadata such as an array, whose == is no bool
         return 0
 

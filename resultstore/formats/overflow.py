@@ -91,7 +91,8 @@ def input_limit(total: int, output: int) -> int:
 def _figures(text: str) -> Overflow:
     limit = _find(_LIMIT, text)
     output = _find(_OUTPUT, text)
-    size = _find(_SIZE, text) or max(_find(_TOTAL, text) - output, 0)
+    total_less_output = max(_find(_TOTAL, text) - output, 0)
+    size = _find(_SIZE, text) or total_less_output
     room = input_limit(limit, output)
     return Overflow(room or None, size or None, output=limit - room)
 
@@ -121,4 +122,7 @@ def _status(error: object) -> object:
 def _find(pattern: re.Pattern[str], text: str) -> int:
     """0 if the text gives no such figure."""
     found = pattern.search(text)
-    return int(found[found.lastindex or 0].replace(",", "")) if found else 0
+    if not found:
+        return 0
+    figure = found[found.lastindex or 0]  # each wording has a group of its own
+    return int(figure.replace(",", ""))

@@ -21,7 +21,7 @@ from .calls import ToolCall, call_part, parse_arguments
 from .chat import forces_tool
 from .dialect import Dialect
 from .media import ciphertext_tokens, image_part, media_part, opaque_part
-from .wire import count, field
+from .wire import count, field, nested_field
 
 _ARGUMENT_FIELDS = ("arguments", "input", "action", "actions", "operation", "code")
 _NEEDED_BY_PROVIDER = frozenset({"additional_tools", "configuration_update", "mcp_list_tools", "tool_search_output"})
@@ -57,7 +57,7 @@ class Responses(Dialect):
     def claims(self, wire: Wire) -> bool:
         if wire.get("type") in (None, "message"):
             return "role" not in wire and wire.keys() - {"type"} == {"id"}  # a reference may leave its type out
-        if wire.get("role") in ("tool", "function"):
+        if wire.get("role") in ("tool", "function"):  # a Chat result, on which some frameworks put a type
             return False
         return wire.get("role") is None or wire.get("content") is None
 
@@ -111,21 +111,16 @@ class Responses(Dialect):
         if request.get("prompt"):
             raise CannotAsk("a stored prompt may have tools that the provider runs itself")
         history = self.history(request)
-        added = [
-            tool for item in history if field(item, "type") in _ADDS_TOOLS for tool in listed(field(item, "tools"))
-        ]
-        hosted = list(_hosted_kinds([*self.tools(request), *added]))
-        output = field(request.get("text"), "format")
-        acts = not all(kind.startswith(_HOSTED_LOOKUPS) for kind in hosted)
+        hosted = list(_hosted_kinds([*self.tools(request), *_added_tools(history)]))
+        only_look_up = all(kind.startswith(_HOSTED_LOOKUPS) for kind in hosted)
+        output = nested_field(request, "text", "format")
         require_plain_answer(
             forces_tool=forces_tool(request.get("tool_choice")),
             requires_format=request.get("text_format") or (output and field(output, "type") != "text"),
-            has_hosted_tool=acts or field(request.get("multi_agent"), "enabled"),
+            has_hosted_tool=not only_look_up or nested_field(request, "multi_agent", "enabled"),
         )
         if drops_old_reasoning(request):
-            require_cached_turn(
-                history, lambda item: field(item, "type") == "reasoning", lambda item: field(item, "role") == "user"
-            )
+            require_cached_turn(history)
         limit = output_limit(request.get("max_output_tokens"), question, self.model(request), request.get("reasoning"))
         changes = {"max_output_tokens": limit, "store": False, "background": None, "background_options": None}
         if hosted:  # OpenAI's way to turn tools off and keep the cache
@@ -141,7 +136,7 @@ class Responses(Dialect):
             return Said()
         response = _response_in(event)
         said = _said(listed(field(response, "output")))
-        reason = field(field(response, "incomplete_details"), "reason") or "completed"
+        reason = nested_field(response, "incomplete_details", "reason") or "completed"
         stop = said.stop or stop_of(reason, cut_short=("max_output_tokens",), refused=("content_filter",))
         return Said(said.text, said.has_call, stop, is_whole=True)
 
@@ -172,11 +167,18 @@ class Responses(Dialect):
         return field(event, "type") in _OPENING_EVENTS
 
 
+def _added_tools(history: list[Any]) -> Iterator[object]:
+    """Those that an item defines in mid-conversation."""
+    for item in history:
+        if field(item, "type") in _ADDS_TOOLS:
+            yield from listed(field(item, "tools"))
+
+
 def _hosted_kinds(tools: list[Any]) -> Iterator[str]:
     """The type of each tool that is not known to run on the client."""
     for tool in tools:
         kind = field(tool, "type") or "function"
-        is_local_shell = kind == "shell" and field(field(tool, "environment"), "type") == "local"
+        is_local_shell = kind == "shell" and nested_field(tool, "environment", "type") == "local"
         if kind == "namespace":
             yield from _hosted_kinds(listed(field(tool, "tools")))
         elif kind not in _CLIENT_TOOLS and not is_local_shell and field(tool, "execution") != "client":
@@ -191,7 +193,8 @@ def drops_old_reasoning(request: Wire) -> bool:
 
 
 def _said(items: list[Any]) -> Said:
-    blocks = [block for item in items if field(item, "type") == "message" for block in listed(field(item, "content"))]
+    messages = [item for item in items if field(item, "type") == "message"]
+    blocks = [block for message in messages for block in listed(field(message, "content"))]
     has_call = any(field(item, "call_id") for item in items)
     is_refusal = any(field(block, "type") == "refusal" for block in blocks)
     return Said(text_in(blocks), has_call, "refused" if is_refusal else None)
@@ -271,7 +274,8 @@ def _output(item: Wire) -> list[Part]:
         return list(_shell_output(item["output"], call_id))
     if isinstance(output, dict):  # a screenshot or a film's frames, which the API never accepts as text
         media = read_media(output, ()) or opaque_part(output, "openai")
-        media.kind, media.call_id = "media", call_id
+        media.kind = "media"
+        media.call_id = call_id
         return [media]
     parts = read_result(output, ("output",), call_id)
     parts[0].failed = item.get("status") == "failed"
@@ -282,7 +286,13 @@ def _output(item: Wire) -> list[Part]:
 
 def _shell_output(runs: list[Wire], call_id: str | None) -> Iterator[Part]:
     for index, run in enumerate(runs):
-        failed = bool((run.get("outcome") or {}).get("exit_code", 1))  # one that timed out has no exit code
+        failed = _has_failed(run.get("outcome") or {})
         streams = ("stdout", "stderr") if run.get("stderr") else ("stdout",)
         for stream in streams:
-            yield Part("result", run.get(stream) or "", (("output", index, stream),), call_id=call_id, failed=failed)
+            at = ("output", index, stream)
+            yield Part("result", run.get(stream) or "", (at,), call_id=call_id, failed=failed)
+
+
+def _has_failed(outcome: Wire) -> bool:
+    has_timed_out = "exit_code" not in outcome
+    return has_timed_out or bool(outcome["exit_code"])

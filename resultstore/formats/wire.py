@@ -73,6 +73,13 @@ def field(holder: object, name: str) -> Any:
     return getattr(holder, name, None)
 
 
+def nested_field(holder: object, *names: str) -> Any:
+    """A field of a field, and so on. None if any is missing."""
+    for name in names:
+        holder = field(holder, name)
+    return holder
+
+
 def count(holder: object, name: str) -> int:
     """A field that counts something. 0 if it is missing, or no count."""
     value = field(holder, name)

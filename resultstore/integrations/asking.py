@@ -50,7 +50,6 @@ _LIMIT = _ending("max_tokens", "max_completion_tokens", "max_output_tokens", "nu
 _THINKING = _ending("thinking", "thinking_config", "thinking_budget", "reasoning", "reasoning_effort")
 _STOP = _ending("stop", "stop_sequences")
 _CACHE = re.compile(r"(?:anthropic|bedrock)_cache(?:_messages)?|cache|cache_config")
-_REASONING_BLOCKS = ("thinking", "redacted_thinking", "reasoning")
 
 
 def changes_for(question: Question, model: str, settings: Mapping[str, Any]) -> Wire:
@@ -108,23 +107,7 @@ def question_messages(question: Question, model: str, view: list[Wire]) -> list[
 
 def require_warm_turn(model: str, view: Sequence[Wire]) -> None:
     if drops_old_thinking(model) or drops_old_reasoning({"model": model}):
-        require_cached_turn(view, _has_reasoning, _opens_turn)
-
-
-def _has_reasoning(wire: Wire) -> bool:
-    if wire.get("type") == "reasoning" or wire.get("thinking_blocks"):
-        return True
-    return any(block.get("type") in _REASONING_BLOCKS or "reasoningContent" in block for block in _blocks(wire))
-
-
-def _opens_turn(wire: Wire) -> bool:
-    has_result = any(block.get("type") == "tool_result" or "toolResult" in block for block in _blocks(wire))
-    return wire.get("role") == "user" and not has_result
-
-
-def _blocks(wire: Wire) -> list[Wire]:
-    content = wire.get("content")
-    return content if isinstance(content, list) else []
+        require_cached_turn(view)
 
 
 def _is_nested(name: str, value: object) -> bool:

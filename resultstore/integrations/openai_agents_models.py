@@ -21,6 +21,7 @@ from agents import (
 
 from .. import engine
 from ..calling import Adapter, Answer, AsyncDriver, Call, CannotAsk, Question
+from ..formats import dialect_named
 from ..formats.asking import require_plain_answer, text_in, without_thinking
 from ..formats.caching import requested_lifetime
 from ..history import Wire
@@ -30,7 +31,6 @@ from .streams import events_of
 
 SERVER_STATE = ("previous_response_id", "auto_previous_response_id", "conversation_id")
 _PARAMETERS = ("system_instructions", "input", "model_settings", "tools", "output_schema", "handoffs", "tracing")
-_OPENINGS = ("response.created", "response.in_progress", "response.queued")
 _CLIENT_TOOLS = (FunctionTool, CustomTool, ApplyPatchTool, ComputerTool, LocalShellTool)
 
 
@@ -164,7 +164,7 @@ class _ModelCall(Adapter):
                 yield item.call_id, item.name
 
     def is_opening(self, event: Any) -> bool:
-        return event.type in _OPENINGS
+        return dialect_named("responses").is_opening(event)
 
     def ends_turn(self, event: Any) -> bool | None:
         return not any(self.calls(event)) if _response_in(event) else None

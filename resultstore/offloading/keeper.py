@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from .. import traces
 from ..errors import StorageError, UnknownHandle
 from ..events import Events
+from ..loops import meanwhile
 from ..policy import Policy
 from ..storage import Blob, Form, Store, encode
 from .redaction import Redactor
@@ -49,11 +50,13 @@ class Keeper:
         return self.keep(b"".join(_encoded(text)), "text", tool, room)
 
     def keep(self, data: bytes | bytearray, form: Form, tool: str, room: int) -> str | None:
+        """The stub, of at most `room` bytes if that can be. None if it would be no shorter, or the store fails."""
         require_storable(len(data), self._policy.max_stored_bytes)
         if len(data) <= SHORTEST_STUB:
             return None
         started = time.time()
-        clean = self._redactor.whole(bytes(data)) if self._redactor else bytes(data)
+        data = bytes(data)
+        clean = self._redactor.whole(data) if self._redactor else data
         if form == "json" and clean != data and not is_json(clean):  # redaction took a quote or a bracket
             form = "text"
         try:
@@ -109,15 +112,9 @@ class Keeper:
             return self._store.put(data, form, tool)[0], None
         from .previews.failures import find_suspects
 
-        with contextlib.ExitStack() as threads:
-            search = None
-            with contextlib.suppress(RuntimeError):  # no thread can be started, as when Python is shutting down
-                from concurrent.futures import ThreadPoolExecutor
-
-                pool = threads.enter_context(ThreadPoolExecutor(1))
-                search = pool.submit(find_suspects, lambda start, end: data[start:end], len(data))
+        with meanwhile(lambda: find_suspects(lambda start, end: data[start:end], len(data))) as suspects:
             blob, _ = self._store.put(data, form, tool)
-            return blob, search.result() if search else None
+            return blob, suspects()
 
     def _replacement(self, blob: Blob, size: int, room: int, suspects: "list[Suspect] | None" = None) -> str | None:
         text = write_stub(blob, self._policy.preview_bytes, min(room, size - 1), suspects)

@@ -128,7 +128,8 @@ class Offloader:
     def _needs_grant(self, outcome: object, tool: str, max_bytes: int) -> bool:
         """Whether `prepare`, perhaps on another worker, might offload what `max_bytes` has just let through."""
         window = self._sizing.window()
-        lowest = budget.result_bytes(self._policy, tool, budget.window_for_results(window, fixed=window))
+        least_room = budget.window_for_results(window, fixed=window)  # as if instructions and tools filled it
+        lowest = budget.result_bytes(self._policy, tool, least_room)
         if lowest is None or max_bytes <= max(lowest, self._sizing.granted(tool)):
             return False
         return not _surely_fits(outcome, lowest)
@@ -170,7 +171,7 @@ class Offloader:
             return self._offload(result, tool, budget.OWN_ANSWER_BYTES)
         if blocks.are_blocks(result):
             return self._offload_blocks(result, tool, limit)
-        if blocks.are_blocks([result]):
+        if blocks.are_blocks([result]):  # one block by itself
             return self._offload_blocks([result], tool, limit)[0]
         if blocks.is_envelope(result):
             content = self._offload_blocks(result["content"], tool, limit)
@@ -185,9 +186,7 @@ class Offloader:
         if isinstance(value, tuple) and len(value) == 2:  # it may be LangChain's (content, artifact)
             return None
         data = self._as_json(value, limit)
-        # The line breaks are ours, and do not count. They are at most half of the bytes.
-        start = data[: 2 * limit + 2]
-        return self._keeper.keep(data, "json", tool, limit) if len(start) - start.count(b"\n") > limit else None
+        return self._keeper.keep(data, "json", tool, limit) if _json_passes(data, limit) else None
 
     async def _aoffload(self, result: Any, tool: str, limit: int) -> Any:
         import asyncio
@@ -267,13 +266,23 @@ def _surely_fits(result: object, limit: int) -> bool:
         return _MOST_BYTES_A_CHARACTER * len(result) <= limit or byte_size(result) <= limit
     if isinstance(result, bytes | bytearray):
         return len(result) <= limit
-    return limit == UNLIMITED or not weighs_over(result, min(limit // _MOST_JSON_BYTES_A_CHARACTER, _QUICK_WEIGHT))
+    if limit == UNLIMITED:
+        return True
+    safe_weight = min(limit // _MOST_JSON_BYTES_A_CHARACTER, _QUICK_WEIGHT)
+    return not weighs_over(result, safe_weight)
+
+
+def _json_passes(data: bytes, limit: int) -> bool:
+    """Its line breaks are ours, and do not count. They are at most half of the bytes, so the start tells."""
+    start = data[: 2 * limit + 2]
+    return len(start) - start.count(b"\n") > limit
 
 
 def _fair_share(sizes: list[int], shared: int) -> int:
     """The largest size that all may keep, if they are to fit together."""
     for done, size in enumerate(sorted(sizes)):
-        if size * (len(sizes) - done) > shared:
-            return shared // (len(sizes) - done)
+        left = len(sizes) - done
+        if size * left > shared:
+            return shared // left
         shared -= size
     return UNLIMITED

@@ -76,12 +76,10 @@ class Redactor:
         clean = self._checked(plain)
         if plain == text:
             return clean
-        versions = text.split("\n"), plain.split("\n"), clean.split("\n")
-        if len(versions[1]) != len(versions[2]):
+        if clean.count("\n") != plain.count("\n"):  # the lines can no longer be paired
             return clean
-        return "\n".join(
-            coloured if before == after else after for coloured, before, after in zip(*versions, strict=True)
-        )
+        lines = zip(text.split("\n"), plain.split("\n"), clean.split("\n"), strict=True)
+        return "\n".join(coloured if before == after else after for coloured, before, after in lines)
 
     def _checked(self, text: str) -> str:
         clean = self._redact(text)

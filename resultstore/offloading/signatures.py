@@ -23,8 +23,7 @@ def imitate(wrapper: Any, function: Callable[..., Any], name: str) -> None:
     body = _body(function)
     functools.update_wrapper(wrapper, body)
     wrapper.__wrapped__ = function
-    wrapper.__doc__ = vars(function).get("__doc__") if isinstance(function, functools.partial) else None
-    wrapper.__doc__ = wrapper.__doc__ or body.__doc__ or _without_partials(function).__doc__
+    wrapper.__doc__ = _docstring(function)
     if name != wrapper.__name__:
         wrapper.__name__ = wrapper.__qualname__ = name
     try:
@@ -35,7 +34,8 @@ def imitate(wrapper: Any, function: Callable[..., Any], name: str) -> None:
     # `inspect` does not evaluate the quoted annotations in a __signature__, so that is done here.
     scope = getattr(inspect.unwrap(body), "__globals__", {})
     declared = _resolve(signature.return_annotation, scope)
-    returns = _widen(declared, streams=inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body))
+    streams = inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body)
+    returns = _widen(declared, streams=streams)
     if returns == declared and body is function:
         return
     parameters = [p.replace(annotation=_resolve(p.annotation, scope)) for p in signature.parameters.values()]
@@ -44,7 +44,15 @@ def imitate(wrapper: Any, function: Callable[..., Any], name: str) -> None:
     wrapper.__annotations__ = {key: value for key, value in annotations.items() if value is not signature.empty}
 
 
+def _docstring(function: Callable[..., Any]) -> str | None:
+    """A partial has one only if it was given one. A callable object's may be on `__call__` or on its class."""
+    if isinstance(function, functools.partial) and vars(function).get("__doc__"):
+        return function.__doc__
+    return _body(function).__doc__ or _without_partials(function).__doc__
+
+
 def _widen(returns: Any, *, streams: bool) -> Any:
+    """The wrapper's return type: a stub is text, and a generator's chunks come joined."""
     if returns in (inspect.Signature.empty, Any):
         return returns
     if streams:

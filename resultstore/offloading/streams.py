@@ -11,6 +11,7 @@ from .redaction import Redactor
 from .values import NOT_JSON, to_json
 
 BATCH_BYTES = 2**20  # few enough writes and calls of `redact`, in little memory
+_CHUNKS_BETWEEN_PAUSES = 1000  # about a millisecond
 
 
 def require_storable(size: int, most: int) -> None:
@@ -51,7 +52,7 @@ class Stream:
             count += 1
             if self._add(chunk):
                 await self._awrite(await asyncio.to_thread(self._next_batch))
-            elif count % 1000 == 0:  # a generator that never awaits would hold the loop
+            elif count % _CHUNKS_BETWEEN_PAUSES == 0:  # a generator that never awaits would hold the loop
                 await asyncio.sleep(0)
 
     def finish(self, tool: str) -> Blob:

@@ -22,10 +22,13 @@ _LONGEST_PREVIEW = 16_000  # a page of read_result
 _SHORTEST_PREVIEW = 60  # less than a line shows nothing
 _LONGEST_ENDING = 3500  # bytes: a typed message or a short report, and within the longest stub beside any preview
 _FRAME = 220  # the usual size of all but the preview and the path
+_SHRINK_MARGIN = 10  # bytes less than would just fit, so that a second try is nearly always the last
 
 _TAG_START = re.compile(r"<(?=\s{0,9}/?\s{0,9}persisted-output)", re.IGNORECASE)
 _SHAPE = re.compile(
-    rf"{OPEN}(?:(r_[a-z0-9]+): [\d.]+ \w+, see read_result|\n(r_[a-z0-9]+): [\d.]+ \w+, .*\n){CLOSE}", re.DOTALL
+    rf"{OPEN}(?P<short>r_[a-z0-9]+): [\d.]+ \w+, see read_result{CLOSE}"
+    rf"|{OPEN}\n(?P<full>r_[a-z0-9]+): [\d.]+ \w+, .*\n{CLOSE}",
+    re.DOTALL,
 )
 
 
@@ -47,21 +50,28 @@ def write_stub(blob: Blob, preview_bytes: int, room: int, suspects: "list[Suspec
             shown = preview(blob, space, suspects)
         except StorageError:  # it is stored, but cannot be read just now
             break
+        heading = f"{title}, {lines}, {shown.kind}{saved}"
         hint = f'Preview only. For more: read_result(handle="{blob.handle}", {shown.arguments})'
-        inside = f"{title}, {lines}, {shown.kind}{saved}\n{hint}\n{shown.text}{ending}"
-        stub = f"{OPEN}\n{_TAG_START.sub('[', inside)}\n{CLOSE}".encode(errors="replace")
+        stub = _framed(f"{heading}\n{hint}\n{shown.text}{ending}")
         if len(stub) <= room:
             return stub.decode()
-        space -= len(stub) - room + 10
+        space -= len(stub) - room + _SHRINK_MARGIN
     return f"{OPEN}{title}, see read_result{CLOSE}"
 
 
 def stub_handle(text: str) -> str | None:
     """The handle, if the text has the shape and the size of a stub."""
     match = _SHAPE.fullmatch(text) if len(text) <= _LONGEST_STUB else None
-    if not match or len(encode(text)) > _LONGEST_STUB or len(_TAG_START.findall(text)) != 2:
+    if not match or len(encode(text)) > _LONGEST_STUB:
         return None
-    return match[1] or match[2]
+    has_one_frame = len(_TAG_START.findall(text)) == 2
+    return (match["short"] or match["full"]) if has_one_frame else None
+
+
+def _framed(text: str) -> bytes:
+    """The text cannot close the frame, or open another."""
+    harmless = _TAG_START.sub("[", text)
+    return f"{OPEN}\n{harmless}\n{CLOSE}".encode(errors="replace")
 
 
 def _ending(blob: Blob, most: int) -> str:
@@ -70,8 +80,11 @@ def _ending(blob: Blob, most: int) -> str:
         end = blob.read(max(blob.size - most, 0)).decode(errors="replace").rstrip()
     except StorageError:
         return ""
+    if not end.endswith(">"):
+        return ""
+    _, blocks = split_host_text(end)
     kept: list[str] = []
-    for block in reversed(split_host_text(end)[1] if end.endswith(">") else []):
+    for block in reversed(blocks):
         if not end.endswith(block):
             break
         kept.insert(0, block)

@@ -70,7 +70,8 @@ def _record_lines(records: Sequence[Any]) -> Iterator[str]:
         yield separator + text
         separator = ",\n"
         start += count
-        count = max(min(2 * count, count * _BATCH_CHARACTERS // len(text)), 1)
+        would_fill_a_batch = count * _BATCH_CHARACTERS // len(text)
+        count = max(min(2 * count, would_fill_a_batch), 1)
     yield "\n]"
 
 

@@ -8,11 +8,11 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from ..errors import CorruptData, InvalidInput
+from ..errors import CorruptData
 from ..history import Note
 from .backend import Backend
 from .blob import BLOCK, Blob, Fetch, Index, checksums_of
-from .layout import ARCHIVE, ARCHIVES, damaged, decode, encode
+from .layout import ARCHIVE, ARCHIVES, archive_key, damaged, decode, encode
 
 _LENGTH_BYTES = 4  # of the table's length, big-endian
 
@@ -47,7 +47,7 @@ def _name(table: bytes) -> str:
 
 class Archive:
     def __init__(self, name: str, fetch: Fetch) -> None:
-        self._key = f"{ARCHIVES}/{name}"
+        self._key = archive_key(name)
         self._fetch = fetch
         head = fetch(0, BLOCK)
         self._texts_at = _LENGTH_BYTES + int.from_bytes(head[:_LENGTH_BYTES])
@@ -67,7 +67,8 @@ class Archive:
             yield replace(entry.note, text=decode(text), tool=decode(entry.tool))
 
     def blob(self, entry: Entry) -> Blob:
-        at, size = self._texts_at + entry.offset, entry.index.size
+        at = self._texts_at + entry.offset
+        size = entry.index.size
 
         def fetch(start: int, end: int) -> bytes:
             return self._fetch(at + start, at + min(end, size)) if size else b""
@@ -90,7 +91,7 @@ class Catalog:
     def refresh(self) -> None:
         with self._lock:
             names = set(self._backend.names(ARCHIVES))
-            if not self._archives.keys() <= names:
+            if not self._archives.keys() <= names:  # the session was removed meanwhile
                 self._archives, self._entries, self._holders = {}, {}, {}
             unreadable = []
             for name in sorted(filter(ARCHIVE.fullmatch, names - self._archives.keys())):
@@ -121,6 +122,4 @@ class Catalog:
         return entry.index.digest if entry else None
 
     def _open(self, name: str) -> Archive:
-        if not ARCHIVE.fullmatch(name):
-            raise InvalidInput("that is not the name of an archive")
-        return Archive(name, partial(self._backend.read, f"{ARCHIVES}/{name}"))
+        return Archive(name, partial(self._backend.read, archive_key(name)))

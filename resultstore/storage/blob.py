@@ -75,7 +75,9 @@ class Blob:
         self.form: Form = index.form
         self.label = decode(index.label)
         self.path = path
-        self._index, self._key, self._fetch = index, key, fetch
+        self._index = index
+        self._key = key
+        self._fetch = fetch
         self._last_block = (-1, b"")
         self._source: Fetch | None = None
 
@@ -120,7 +122,8 @@ class Blob:
             return self.size
         number = bisect_left(self._index.newlines, line - 1)
         block, before = self._block(number)
-        return number * BLOCK + len(block) - len(block.split(b"\n", line - 1 - before)[-1])
+        from_the_line_on = block.split(b"\n", line - 1 - before)[-1]
+        return number * BLOCK + len(block) - len(from_the_line_on)
 
     def line_at(self, offset: int) -> int:
         """One more than the number of newlines before an offset."""
@@ -133,7 +136,9 @@ class Blob:
 
     def _block(self, number: int) -> tuple[bytes, int]:
         """A block and the newlines before it. Look-ups come in clusters, so the last block is kept."""
-        last = self._last_block
-        if last[0] != number:
-            last = self._last_block = (number, self.read(number * BLOCK, (number + 1) * BLOCK))
-        return last[1], self._index.newlines[number - 1] if number else 0
+        kept_number, block = self._last_block
+        if kept_number != number:
+            block = self.read(number * BLOCK, (number + 1) * BLOCK)
+            self._last_block = number, block
+        newlines_before = self._index.newlines[number - 1] if number else 0
+        return block, newlines_before

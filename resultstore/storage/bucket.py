@@ -18,7 +18,7 @@ from obstore.store import ObjectStore, from_url
 
 from ..errors import StorageError
 from .backend import File
-from .folder import disk_errors
+from .disk import disk_errors
 from .layout import MARKER, RECORDS, STATE, Missing
 from .scratch import Scratch
 
@@ -26,11 +26,17 @@ PART_BYTES = 5 * 2**20  # the smallest part that S3 takes
 TOUCH_SECONDS = 300  # well within the hour for which `gc` spares a session
 STATE_ATTEMPTS = 12  # each one lost is won by another worker, and the waits between them add up to a second or two
 STATE_WAIT_SECONDS = 0.05
-SETTINGS = {"s3": "AWS", "gs": "GOOGLE", "az": "AZURE"}
+
+
+def _settings_prefix(url: str) -> str:
+    """How the environment variables for this kind of store begin."""
+    scheme = url.partition(":")[0]
+    return {"s3": "AWS", "gs": "GOOGLE", "az": "AZURE"}[scheme]
 
 
 @functools.cache
 def _first_user() -> int:
+    """The process that first used an object store. A forked child inherits the answer."""
     return os.getpid()
 
 
@@ -40,7 +46,7 @@ def _connect(url: str, _settings: object) -> ObjectStore:
     options: Any = {"connect_timeout": "2s", "read_timeout": "10s", "timeout": "5m"}
     # Once it is given any client option, obstore no longer looks for these in the environment.
     for option in (*options, "allow_http", "proxy_url"):
-        value = os.environ.get(f"{SETTINGS[url[:2]]}_{option.upper()}")
+        value = os.environ.get(f"{_settings_prefix(url)}_{option.upper()}")
         if value:
             options[option] = value
     return from_url(url, client_options=options, retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=3)})
@@ -59,6 +65,14 @@ def _put(client: ObjectStore, path: str, body: bytes | Path, mode: "obstore.PutM
         return _put(client, path, body, mode, retries - 1)
 
 
+def _exists(client: ObjectStore, path: str) -> bool:
+    try:
+        obstore.head(client, path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
 def _version_of(meta: Any) -> Any:
     """The condition for a write that holds only if the object is unchanged."""
     return {key: meta[key] for key in ("e_tag", "version") if meta.get(key)}
@@ -75,8 +89,10 @@ class _State(NamedTuple):
 
 class Bucket:
     def __init__(self, root: str, name: str) -> None:
-        self._root, self._top = root, f"{name}/" if name else ""
-        self._settings = frozenset(item for item in os.environ.items() if item[0].startswith(SETTINGS[root[:2]]))
+        self._root = root
+        self._top = f"{name}/" if name else ""
+        prefix = _settings_prefix(root)
+        self._settings = frozenset(item for item in os.environ.items() if item[0].startswith(prefix))
         self._in_use = False
         self._marked_at: float | None = None
         self._state = _State()
@@ -89,16 +105,15 @@ class Bucket:
 
     def write(self, key: str, source: bytes | Scratch, *, replace: bool = False) -> bool:
         body = source if isinstance(source, bytes) else Path(source.path)
+        path = self._top + key
         with self._client() as client:
-            # An upload in parts cannot be conditional. That is safe for all but records: the rest is named by content.
             size = len(body) if isinstance(body, bytes) else body.stat().st_size
-            if size > PART_BYTES and not replace and not key.startswith(RECORDS):
-                with suppress(FileNotFoundError):
-                    obstore.head(client, self._top + key)
-                    return False
-                replace = True
+            # An upload in parts cannot be conditional. That is safe for all but records: the rest is named by content.
+            goes_in_parts = size > PART_BYTES and not key.startswith(RECORDS)
+            if goes_in_parts and not replace and _exists(client, path):
+                return False
             try:
-                _put(client, self._top + key, body, "overwrite" if replace else "create")
+                _put(client, path, body, "overwrite" if replace or goes_in_parts else "create")
             except AlreadyExistsError:
                 return False
         return True
@@ -179,7 +194,8 @@ class Bucket:
         return nullcontext()
 
     def _note_listed(self, marker: Any, state: Any) -> None:
-        self._state_is_current = (state and state["e_tag"]) == self._state.tag
+        listed_tag = state["e_tag"] if state else None
+        self._state_is_current = listed_tag == self._state.tag
         # A fresh state shows a use as well as a fresh marker does.
         times = [item["last_modified"].timestamp() for item in (marker, state) if item]
         self._marked_at = max(times) if marker else None
@@ -215,5 +231,5 @@ class Bucket:
         except (BaseError, OSError, ValueError) as error:
             cause = " ".join(str(error).partition("Debug source:")[0].split())
             if "BadScheme" in str(error):
-                cause = f"its endpoint is not HTTPS. To allow that, set {SETTINGS[self._root[:2]]}_ALLOW_HTTP=true"
+                cause = f"its endpoint is not HTTPS. To allow that, set {_settings_prefix(self._root)}_ALLOW_HTTP=true"
             raise StorageError(f"cannot use {self._root}: {cause}") from error

@@ -2,14 +2,13 @@
 
 import base64
 import hashlib
-import itertools
 import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from xxhash import xxh3_64_digest
 
-from ..errors import CorruptData, StorageError
+from ..errors import CorruptData, InvalidInput, StorageError
 
 Form = Literal["text", "json", "bytes"]
 EXTENSIONS: dict[Form, str] = {"text": "txt", "json": "json", "bytes": "bin"}
@@ -37,7 +36,7 @@ OURS = re.compile(
 PLAIN_ID = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[a-z0-9]([a-z0-9_.-]{0,98}[a-z0-9])?")
 FOLDER = re.compile(rf"{PLAIN_ID.pattern}|_[a-z0-9-]*-[0-9a-f]{{32}}")
 _CHECKSUM_BYTES = 8
-_PAIRS = ["".join(pair) for pair in itertools.product("abcdefghijklmnopqrstuvwxyz234567", repeat=2)]
+_HANDLE_BYTES = (5, 10, 32)  # of the hash: 8, 16 and 52 characters
 
 
 def encode(text: str) -> bytes:
@@ -59,11 +58,21 @@ def result_key(handle: str, form: Form) -> str:
     return f"{RESULTS}/{handle}.{EXTENSIONS[form]}"
 
 
+def archive_key(name: str) -> str:
+    if not ARCHIVE.fullmatch(name):
+        raise InvalidInput("that is not the name of an archive")
+    return f"{ARCHIVES}/{name}"
+
+
+def record_key(name: str) -> str:
+    if not RECORD.fullmatch(name):
+        raise InvalidInput("a record's name is 1 to 200 lower-case letters, digits and hyphens")
+    return f"{RECORDS}/{name}.record"
+
+
 def handles(digest: bytes) -> Iterator[str]:
     """The handles that content may go by. It takes the first that no other content holds."""
-    n = int.from_bytes(digest[:5])
-    yield f"r_{_PAIRS[n >> 30]}{_PAIRS[n >> 20 & 1023]}{_PAIRS[n >> 10 & 1023]}{_PAIRS[n & 1023]}"  # base32, but quick
-    for length in (10, 32):
+    for length in _HANDLE_BYTES:
         yield "r_" + base64.b32encode(digest[:length]).decode().rstrip("=").lower()
 
 

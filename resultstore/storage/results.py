@@ -47,19 +47,26 @@ class Results:
     def claim(self, handle: str, index: Index, source: bytes | Scratch) -> tuple[Blob, bool] | None:
         """Stores or repairs a result, and says whether it was new. None if other content holds the handle."""
         stored = self.index(handle)
-        if stored:
-            return (self._repaired(handle, stored, source), False) if stored.digest == index.digest else None
-        if not self._write_file(handle, index, source):
+        if stored is None:
+            if not self._write_file(handle, index, source):
+                return None
+            stored = self._write_index(handle, index)  # last, so that a crash leaves none without its file
+            if stored is None:
+                return self._blob(handle, index), True
+        if stored.digest != index.digest:
             return None
-        # The index is written last, so a crash leaves none without its file.
+        return self._repaired(handle, stored, source), False
+
+    def _write_index(self, handle: str, index: Index) -> Index | None:
+        """Returns another worker's, if that was quicker. A damaged one is replaced."""
         key = f"{INDEXES}/{handle}"
         sealed = seal(key, msgspec.msgpack.encode(index))
-        if not self._backend.write(key, sealed):
-            stored = self.index(handle)
-            if stored:  # another worker was quicker
-                return (self._blob(handle, stored), False) if stored.digest == index.digest else None
+        if self._backend.write(key, sealed):
+            return None
+        theirs = self.index(handle)
+        if theirs is None:
             self._backend.write(key, sealed, replace=True)
-        return self._blob(handle, index), True
+        return theirs
 
     def _repaired(self, handle: str, index: Index, source: bytes | Scratch) -> Blob:
         blob = self._blob(handle, index)

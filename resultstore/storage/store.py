@@ -5,15 +5,17 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Self
+from typing import NamedTuple, Self
 
 from ..errors import CorruptData, InvalidInput, UnknownHandle
 from ..history import Note
+from ..loops import meanwhile
 from . import layout
 from .archive import Archive, Catalog, pack
 from .backend import Backend
 from .blob import CHUNK, Blob, Index, build_index, chunks_of
-from .folder import Folder, disk_errors
+from .disk import disk_errors
+from .folder import Folder
 from .layout import (
     ARCHIVES,
     MARKER,
@@ -38,7 +40,8 @@ class Spool:
 
     def __init__(self, scratch: Scratch, publish: Callable[[Index, Scratch], tuple[Blob, bool]]) -> None:
         self.path = scratch.path
-        self._scratch, self._publish = scratch, publish
+        self._scratch = scratch
+        self._publish = publish
 
     def read(self, start: int, end: int) -> bytes:
         with disk_errors(self.path):
@@ -57,6 +60,19 @@ class Spool:
         self._scratch.discard()
 
 
+class _Listed(NamedTuple):
+    """The folder of records, as it was last listed. Most requests find it unchanged."""
+
+    files: list[str]
+    version: int
+    records: list[str]
+
+    @classmethod
+    def of(cls, files: list[str]) -> "_Listed":
+        records = [name.removesuffix(".record") for name in files if layout.RECORD_FILE.fullmatch(name)]
+        return cls(files, layout.version_in(files), sorted(records))
+
+
 class Store:
     """Files, but for the state, are created once and never edited, so workers can share a session without talking."""
 
@@ -70,8 +86,7 @@ class Store:
         """As the last listing showed it: 0 if there was no marker, None before any listing."""
         self._id_line = json.dumps(session_id).encode() + b"\n"
         self._next_touch = 0.0
-        self._listed: tuple[list[str], int, list[str]] = ([], 0, [])
-        """The files of the last listing, the version that they declare and the records among them."""
+        self._listed = _Listed([], 0, [])
 
     @cached_property
     def _results(self) -> Results:
@@ -86,18 +101,23 @@ class Store:
     def put(self, data: bytes, form: Form, label: str) -> tuple[Blob, bool]:
         """Stores a result, or repairs it. The flag says that it was new; if not, it keeps its first form and label."""
         make_index = partial(build_index, [data], form, encode(label))
-        # Hashing takes about as long as writing, so do both at once where the result is large and surely new.
-        if len(data) > CHUNK and isinstance(self._backend, Folder) and not self._backend.has_result_of(len(data)):
-            with suppress(RuntimeError):  # no thread can be started, as when the interpreter is shutting down
-                from concurrent.futures import ThreadPoolExecutor
+        if not self._is_large_and_new(data):
+            return self._publish(make_index(), data)
+        # Hashing takes about as long as writing, and a session's first write syncs its folders. So all go at once.
+        with (
+            self._backend.scratch() as scratch,
+            disk_errors(self.root),
+            meanwhile(make_index) as index,
+            meanwhile(self._begin_write) as begun,
+        ):
+            scratch.sync(data)
+            begun()
+            return self._publish(index(), scratch)
 
-                with ThreadPoolExecutor(2) as pool, self._backend.scratch() as scratch, disk_errors(self.root):
-                    index = pool.submit(make_index)
-                    begun = pool.submit(self._begin_write)  # a session's first write syncs its folders
-                    scratch.sync(data)
-                    begun.result()
-                    return self._publish(index.result(), scratch)
-        return self._publish(make_index(), data)
+    def _is_large_and_new(self, data: bytes) -> bool:
+        """Surely new, that is, as only a folder can tell before the hash is known."""
+        backend = self._backend
+        return len(data) > CHUNK and isinstance(backend, Folder) and not backend.has_result_of(len(data))
 
     def spool(self) -> Spool:
         return Spool(self._backend.scratch(), self._publish)
@@ -136,7 +156,7 @@ class Store:
         with self._backend.giving_handles(alone=True):  # an archive's name does not show which handles it takes
             chosen = self._free_handles([index.digest for index in indexes])
             name, data = pack(notes, chosen, indexes, texts)
-            self._write_or_repair(f"{ARCHIVES}/{name}", data)
+            self._write_or_repair(layout.archive_key(name), data)
         for note, handle in zip(notes, chosen, strict=True):
             note.handle = handle
         return name
@@ -171,17 +191,17 @@ class Store:
         return [self._catalog.archive(name).entries[0].note.position for name in names]
 
     def _whole_archive(self, name: str) -> Archive:
-        if not layout.ARCHIVE.fullmatch(name):
-            raise InvalidInput("that is not the name of an archive")
+        key = layout.archive_key(name)
         self._check_version()
-        data = self._backend.read(f"{ARCHIVES}/{name}")
+        data = self._backend.read(key)
         return Archive(name, lambda start, end: data[start:end])
 
     # Both
 
     def sources(self) -> list[str]:
         self._check_version()
-        return sorted({*self._results.handles(), *filter(layout.ARCHIVE.fullmatch, self._backend.names(ARCHIVES))})
+        archives = filter(layout.ARCHIVE.fullmatch, self._backend.names(ARCHIVES))
+        return sorted({*self._results.handles(), *archives})
 
     def blobs(self, source: str) -> list[Blob]:
         if layout.HANDLE.fullmatch(source):
@@ -194,23 +214,21 @@ class Store:
     def record_names(self) -> list[str]:
         """In sorted order. The same listing shows whether the session exists, and in which format."""
         files = self._backend.names(RECORDS)
-        known_files, version, names = self._listed
-        if files != known_files:
-            version = layout.version_in(files)
-            names = sorted(name.removesuffix(".record") for name in filter(layout.RECORD_FILE.fullmatch, files))
-            self._listed = files, version, names
-        self._version = version
-        layout.require_known(version)
-        return list(names)
+        listed = self._listed
+        if files != listed.files:
+            listed = self._listed = _Listed.of(files)
+        self._version = listed.version
+        layout.require_known(listed.version)
+        return list(listed.records)
 
     def read_record(self, name: str) -> bytes:
         self._check_version()
-        key = _record_key(name)
+        key = layout.record_key(name)
         return unseal(key, self._backend.read(key))
 
     def create_record(self, name: str, data: bytes) -> bool:
         """False if the name is taken: read the record that won."""
-        key = _record_key(name)
+        key = layout.record_key(name)
         self._begin_write()
         return self._backend.write(key, seal(key, data))
 
@@ -292,9 +310,3 @@ def remove_session(backend: Backend) -> None:
 
 def _label(note: Note) -> bytes:
     return encode(f"{note.kind} {note.tool}" if note.tool else note.kind)
-
-
-def _record_key(name: str) -> str:
-    if not layout.RECORD.fullmatch(name):
-        raise InvalidInput("a record's name is 1 to 200 lower-case letters, digits and hyphens")
-    return f"{RECORDS}/{name}.record"

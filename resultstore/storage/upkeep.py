@@ -8,7 +8,7 @@ import msgspec
 
 from ..errors import CorruptData, InvalidInput, StorageError, UnknownHandle
 from . import layout
-from .backend import Backend
+from .backend import Backend, File
 from .folder import Folder
 from .layout import ARCHIVES, INDEXES, MARKER, RECORDS, RESULTS, STATE
 from .roots import Root, connect, resolve
@@ -58,7 +58,8 @@ def gc(root: Root, *, older_than: float | None = None, max_size: int | None = No
     """
     if not all(limit is None or limit >= 0 for limit in (older_than, max_size)):
         raise InvalidInput("older_than and max_size must be zero or more")
-    root, done = resolve(root), Collected()
+    root = resolve(root)
+    done = Collected()
     for _, backend in _folders(root):
         _sweep(backend, done, dry_run)
     sessions = list_sessions(root)
@@ -139,16 +140,22 @@ def _sweep(backend: Backend, done: Collected, dry_run: bool) -> None:
         return
     with backend.exclusive() as held:
         for file in backend.files():
-            in_use = time.time() - file.modified < LIVE_SECONDS if held is None else file.key in held
-            if layout.SCRATCH.fullmatch(file.key) and not in_use:
+            if layout.SCRATCH.fullmatch(file.key) and not _is_in_use(file, held):
                 done.temp_files += 1
                 done.freed += file.size
                 if not dry_run:
                     backend.delete([file.key])
 
 
+def _is_in_use(scratch: File, held: set[str] | None) -> bool:
+    if held is None:  # there are no locks to tell
+        return time.time() - scratch.modified < LIVE_SECONDS
+    return scratch.key in held
+
+
 def _problems(root: str, session: SessionInfo) -> Iterator[str]:
-    store, backend = Store(root, session.id), connect(root, session.folder)
+    store = Store(root, session.id)
+    backend = connect(root, session.folder)
     if layout.folder_name(session.id) != session.folder:
         yield f"the session's id cannot be read from {MARKER}, so its files were not checked"
         return
@@ -160,6 +167,9 @@ def _problems(root: str, session: SessionInfo) -> Iterator[str]:
         yield str(error)
         return
 
+    def check_record(name: str) -> None:
+        sources.update(_archives_in(store.read_record(name)))
+
     def check_source(source: str) -> None:
         for blob in store.blobs(source):
             blob.check()
@@ -168,7 +178,7 @@ def _problems(root: str, session: SessionInfo) -> Iterator[str]:
         yield from _complaint(lambda: layout.unseal(MARKER, backend.read(MARKER)))
     yield from _complaint(store.read_state)
     for name in records:
-        yield from _complaint(lambda name: sources.update(_archives_in(store.read_record(name))), name)
+        yield from _complaint(check_record, name)
     for source in sorted(sources):
         yield from _complaint(check_source, source)
 

@@ -165,7 +165,7 @@ def test_json_escapes_hide_no_secret(make, run):
 def test_a_stream_survives_a_failure_after_it_has_repaired_a_file(rig, run, monkeypatch):
     run(rig, CHUNKS)
     next(rig.root.glob("*/tool-results/*")).write_text("damaged")
-    monkeypatch.setattr(folder, "_sync_folder", lambda _: os.close(-1))
+    monkeypatch.setattr(folder, "sync_folder", lambda _: os.close(-1))
     assert run(rig, CHUNKS) == "".join(CHUNKS)
 
 
