@@ -15,6 +15,7 @@ from .engine.request import as_list
 from .errors import InvalidInput
 from .events import Event, Events
 from .formats import Format, cache_use, check_format, input_tokens
+from .formats.ollama import is_from_ollama
 from .formats.overflow import read_overflow
 from .formats.tools import ToolCall, function_call, write_result, write_tool
 from .loops import in_thread
@@ -179,7 +180,7 @@ class Session:
             return
         prepared = self._engine.recent.find(sent)
         if prepared:
-            self._engine.record(prepared, tokens, cache_use(usage), {})
+            self._engine.record(prepared, tokens, cache_use(usage), {}, from_ollama=is_from_ollama(usage))
         else:
             self._events.info("usage_ignored", "A usage belongs to no list that was prepared here", tokens=tokens)
 

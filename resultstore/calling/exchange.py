@@ -13,6 +13,7 @@ from typing import Any, Final, NamedTuple, TypeVar
 from ..engine import Asker, Engine, Prepared, Request
 from ..formats import cache_use, input_tokens
 from ..formats.asking import Call, Question
+from ..formats.ollama import is_from_ollama
 from ..formats.overflow import read_overflow
 from ..history import Wire
 
@@ -241,7 +242,10 @@ class Exchange:
         calls, self._calls = self._calls, {}
         self._tokens = tokens
         self._is_recorded = True
-        yield Work(partial(self._engine.record, self._prepared, tokens, cache_use(usage or {}), calls))
+        cache = cache_use(usage or {})
+        yield Work(
+            partial(self._engine.record, self._prepared, tokens, cache, calls, from_ollama=is_from_ollama(usage))
+        )
 
     def _has_news(self, tokens: int | None, is_last: bool) -> bool:
         if tokens != self._tokens:

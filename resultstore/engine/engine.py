@@ -12,6 +12,7 @@ from ..compaction import Compactor, Summarize, call_to_compact, requested_focus
 from ..errors import ContextOverflow
 from ..events import Events
 from ..formats.caching import CacheUse
+from ..formats.ollama import is_ollamas_model
 from ..formats.overflow import Overflow
 from ..offloading import Offloader, Redactor
 from ..policy import Policy
@@ -29,6 +30,7 @@ from .records import Listing, Records
 from .request import Asker, CompactNow, Prepared, Recent, Request, as_list
 from .state import State, StateFile
 from .transcript import split_instructions
+from .truncation import was_truncated
 from .view import View, ViewCache
 from .windows import Windows, refused_size
 
@@ -186,16 +188,24 @@ class Engine:
         """Whether it matters to know that a result is this tool's."""
         return tool in self.policy.pinned or tool in self.policy.tool_limits or bool(self.windows.granted(tool))
 
-    def record(self, prepared: Prepared, tokens: int | None, cache: CacheUse, calls: Mapping[str, str]) -> None:
+    def record(
+        self, prepared: Prepared, tokens: int | None, cache: CacheUse, calls: Mapping[str, str], *, from_ollama: bool
+    ) -> None:
         """Learn from a reply: its count of the input, what it says of the cache, and the tool of each call."""
         accepted = 0
+        is_truncated = False
         if prepared.footprint:
             prepared.footprint = prepared.footprint.answered(cache)
-            if tokens and self._calibrate(prepared, tokens):
+            if tokens and (from_ollama or is_ollamas_model(prepared.model.name)):
+                is_truncated = self._take_ollamas_count(prepared, tokens)
+                accepted = tokens
+            elif tokens and self._calibrate(prepared, tokens):
                 accepted = tokens
 
         def learn(state: State) -> None:
             self.windows.accept(state, prepared.model, accepted)
+            if is_truncated:
+                self.windows.refuse(state, prepared.model, Overflow(), believed=accepted)
             if calls:
                 state.add_calls(calls)
 
@@ -221,6 +231,18 @@ class Engine:
             if size:
                 self._calibrate(prepared, size)
         self._save(prepared, lambda state: self.windows.refuse(state, prepared.model, overflow, believed))
+
+    def _take_ollamas_count(self, prepared: Prepared, tokens: int) -> bool:
+        """It counts only what it has kept, so it never lowers the estimate. Says whether it shows a loss."""
+        assert prepared.footprint
+        believed = prepared.footprint.tokens
+        is_truncated = was_truncated(prepared, tokens)
+        self._calibrate(prepared, max(tokens, believed))
+        if is_truncated:
+            message = f"Ollama has read only {tokens:,} of about {believed:,} tokens: give its context length as window"
+            self._events.warn("overflow", message, limit=None, tokens=believed)
+            prepared.footprint = replace(prepared.footprint, refusal="tokens")
+        return is_truncated
 
     def _calibrate(self, prepared: Prepared, tokens: int) -> bool:
         footprint = prepared.footprint

@@ -170,7 +170,7 @@ class Frame(msgspec.Struct, kw_only=True):
 
     def prepared(self, *, only_to_read: bool) -> Prepared:
         messages = self.messages(only_to_read=only_to_read)
-        prepared = Prepared(messages, self.model, self.window, self._footprint())
+        prepared = Prepared(messages, self.model, self.window, self._footprint(), slots=self.view.slots.copy())
         if not self.last.may_have_branched(self.view.transcript):
             prepared.replaces = self.last.key
         return prepared

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from ..compaction import Slot
 from ..errors import InvalidInput
 from ..formats.asking import Call, Question
 from .footprint import Footprint, Key, Model
@@ -79,6 +80,8 @@ class Prepared(msgspec.Struct):
     """The key of the footprint that the conversation's last request left."""
     length: int = 0
     """Of `messages` as they were handed out. A caller that writes the view back goes on to append to them."""
+    slots: list[Slot] = []
+    """Those of the view, as it was then."""
     plan: Plan | None = None
     made_at: float = 0.0
 

@@ -10,6 +10,7 @@ from .blocks import ROLES, note_markers, read_content, read_result, read_speech
 from .calls import ToolCall, call_part, parse_arguments
 from .dialect import Dialect
 from .media import image_part, thinking_part
+from .ollama import ollamas_mark
 from .wire import as_dict, count, field, in_base64, plain
 
 _RESULT_ROLES = ("tool", "function")
@@ -153,6 +154,10 @@ class Chat(Dialect):
         reason = "refusal" if field(message, "refusal") else field(choices[0], "finish_reason")
         stop = stop_of(reason, cut_short=("length",), refused=("refusal", "content_filter"))
         return Said(text, bool(field(message, "tool_calls") or field(message, "function_call")), stop)
+
+    def usage(self, event: object, so_far: Wire) -> Wire:
+        usage = super().usage(event, so_far)
+        return usage and usage | ollamas_mark(event)
 
     def input_tokens(self, usage: object) -> int:
         return count(usage, "prompt_tokens") or count(usage, "prompt_eval_count")  # the second is Ollama's own API
