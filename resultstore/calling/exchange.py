@@ -242,10 +242,8 @@ class Exchange:
         calls, self._calls = self._calls, {}
         self._tokens = tokens
         self._is_recorded = True
-        cache = cache_use(usage or {})
-        yield Work(
-            partial(self._engine.record, self._prepared, tokens, cache, calls, from_ollama=is_from_ollama(usage))
-        )
+        record = partial(self._engine.record, from_ollama=is_from_ollama(usage))
+        yield Work(partial(record, self._prepared, tokens, cache_use(usage or {}), calls))
 
     def _has_news(self, tokens: int | None, is_last: bool) -> bool:
         if tokens != self._tokens:

@@ -9,6 +9,7 @@ import pytest
 from strands.models import BedrockModel
 
 from resultstore import Policy
+from resultstore.engine.notes import caller
 from resultstore.loops import context_with_only_the_loop, in_thread
 from resultstore.summarizing.background import awaited
 from tests.integrations.drivers import NOTES, Adk, Agents, DeepAgent, LangChain, Pydantic, Strands
@@ -97,7 +98,7 @@ def slow_question(monkeypatch):
             await asyncio.sleep(0.2)
             return await asking
 
-    monkeypatch.setattr("resultstore.engine.notes.awaited", lambda asking, seconds: awaited(slowly(asking), seconds))
+    monkeypatch.setattr(caller, "awaited", lambda asking, seconds: awaited(slowly(asking), seconds))
 
 
 @pytest.mark.parametrize("framework", [Pydantic, Agents, Strands, Adk])
