@@ -77,6 +77,10 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True):
         for field in msgspec.structs.fields(self):
             if field.type in (int, int | None):
                 require_count(field.name, getattr(self, field.name), optional=field.type is not int)
+        if not isinstance(self.summary_timeout, int | float):
+            raise InvalidInput(f"summary_timeout must be a number of seconds, not {self.summary_timeout!r}")
+        if not isinstance(self.tool_limits, Mapping):
+            raise InvalidInput(f"tool_limits must be a dict of tools' names and limits, not {self.tool_limits!r}")
         for tool, limit in self.tool_limits.items():
             require_count(f"tool_limits[{tool!r}]", limit, optional=True)
         if isinstance(self.pinned_tools, str):

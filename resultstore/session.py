@@ -61,6 +61,11 @@ class Session:
         """
         if id is not None and not isinstance(id, str):
             raise InvalidInput(f"A session's id must be a string, not {type(id).__name__}")
+        if not isinstance(policy, Policy):
+            raise InvalidInput(f"policy must be a Policy, not {type(policy).__name__}")
+        for name, function in (("redact", redact), ("on_event", on_event)):
+            if function is not None and not callable(function):
+                raise InvalidInput(f"{name} must be a function, not {type(function).__name__}")
         self.id = os.urandom(16).hex() if id is None else id
         self.policy = policy
         self._events = Events(on_event, self.id)

@@ -45,7 +45,7 @@ def _place_results(results: list[Slot], end: int, frame: Frame, records: Records
     """A run of results, which ends before this index of the transcript."""
     view = frame.view
     # The decision is stored, so that it outlives a change of window, policy or release.
-    stubs = records.stubs(frame.listing, view.transcript.chain(end))
+    stubs = records.stubs(frame.listing, view, end)
     if not stubs and frame.can_read_back:
         stubs = _new_stubs(results, end, frame, records, offloader)
     # Both end at the same message. They start at different ones if a compaction has covered a part of the run.
@@ -65,10 +65,10 @@ def _new_stubs(results: list[Slot], end: int, frame: Frame, records: Records, of
     stubs = _shorten_results(messages, offloader, window)
     if not stubs:
         return []
-    view.doubt_reasoning(end, len(view.transcript))  # what follows was signed over the whole results
+    view.doubt_reasoning(end)  # what follows was signed over the whole results
     if view.has_stale_reasoning:
         return stubs  # the compaction that drops that reasoning records the stubs too
-    return records.publish_stubs(view.transcript.chain(end), stubs)
+    return records.publish_stubs(view, end, stubs)
 
 
 def offload_new_items(items: list[Any], calls: Mapping[str, str], offloader: Offloader, window: int) -> list[Any]:

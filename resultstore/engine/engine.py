@@ -87,7 +87,7 @@ class Engine:
         shortcuts_for = partial(self._records.shortcuts, listing)
         with self._views.checkout(history, len(instructions), shortcuts_for) as view:
             frame = self._frame(request, asker, instructions, view, listing, state)
-            self._records.apply_newest(listing, view)
+            self._records.apply_newest(listing, view, frame.last)
             admit(frame, self._records, self.offloader)
 
             frame.asked = _asked_to_compact(request, frame)

@@ -55,7 +55,7 @@ class Fitter:
         except CorruptData as error:  # in the archives of the compaction before
             if not job.parent or not self._records.discard(str(job.parent.name), error):
                 raise
-            self._records.apply_newest(frame.listing, view)
+            self._records.apply_newest(frame.listing, view, frame.last)
             admit(frame, self._records, self._offloader)
             return False
         if outcome is None:

@@ -93,10 +93,14 @@ class Frame(msgspec.Struct, kw_only=True):
         return self._limits(self.calibration().unconfirmed())
 
     def window_for_results(self, end: int) -> int:
-        """What limits scale with, for results that end at this index of the transcript."""
-        window = budget.window_for_results(self.window, self.fixed)
-        were_sent = end <= self.last.length
-        return max(window, self.last.widest_window) if were_sent else window
+        """What limits scale with, for results that end at this index. One that was sent whole stays whole."""
+        # A reply shows that they were sent, even in a history that has since been edited or written back.
+        if end <= self.last.length or self.view.transcript.has_reply(start=end):
+            return self._widest_window()
+        return budget.window_for_results(self.window, self.fixed)
+
+    def _widest_window(self) -> int:
+        return max(budget.window_for_results(self.window, self.fixed), self.last.widest_window)
 
     def _limits(self, calibration: Calibration) -> Limits:
         policy = self.policy
@@ -216,8 +220,9 @@ class Frame(msgspec.Struct, kw_only=True):
             fixed=self.fixed,
             estimate=self.fixed + view.tokens,
             calibration=self.calibration(),
-            widest_window=self.window_for_results(0),
+            widest_window=self._widest_window(),
             sent_at=self.now,
             long_pauses=last.long_pauses + 1 if is_after_long_pause else 0,
+            is_answered=False,  # until it is: a caller may stop reporting replies
             refusal=None,
         )

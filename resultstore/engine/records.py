@@ -1,6 +1,5 @@
 """The session's stored decisions, whichever worker made them."""
 
-from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -9,6 +8,7 @@ from ..compaction import Record, RecordName, Stubs, pack, unpack
 from ..errors import CorruptData, StorageError
 from ..events import Events
 from ..storage import Store
+from .footprint import Footprint
 from .transcript import Shortcuts
 from .view import View
 
@@ -52,25 +52,31 @@ class Records:
 
     # Compactions
 
-    def apply_newest(self, listing: Listing, view: View) -> None:
+    def apply_newest(self, listing: Listing, view: View, last: Footprint) -> None:
+        """`last` is of the conversation's last request."""
         try:
             record, passed_over = self._newest(listing, view)
         except StorageError as error:
             self._warn_unreadable(error)
             return
-        # In both cases the model may have seen another view than the one that it will see now.
-        if record is not view.record:
-            view.doubt_reasoning(record.name.covers if record else 0, view.placed)
+        # The stubs' records are gone if the session was deleted. Their results are then stored anew.
+        if record is not view.record or not view.stub_records <= listing.present:
             view.apply(record)
+
+        # The model may have answered another view than the one that it will see now.
         if passed_over:
-            view.doubt_reasoning(passed_over.covers, len(view.transcript))
+            view.doubt_reasoning(passed_over.covers)
+        went_on_without_it = view.compaction != last.compaction and last.length >= max(view.covered, 1)
+        if went_on_without_it:
+            view.doubt_reasoning(view.covered)
 
     def named(self, listing: Listing, name: str) -> Record | None:
         """A compaction by its name. The last one is kept, since a request may ask for it twice."""
+        if name not in listing.present or name in self._damaged:
+            return None
         record = self._last_named
-        if record is None or str(record.name) != name or name in self._damaged:
-            record = self.read(name, Record) if name in listing.present else None
-            self._last_named = record
+        if record is None or str(record.name) != name:
+            record = self._last_named = self.read(name, Record)
         return record
 
     def shortcuts(self, listing: Listing, length: int) -> Shortcuts:
@@ -106,20 +112,24 @@ class Records:
 
     # Stubs
 
-    def stubs(self, listing: Listing, chain: int) -> Stubs:
-        """How the results that end at this link of the chain were first sent; empty if none was shortened."""
-        name = _stubs_name(chain)
-        if name in listing.present:
-            with suppress(StorageError):
-                return self.read(name, Stubs) or []
-        return []
+    def stubs(self, listing: Listing, view: View, end: int) -> Stubs:
+        """How the results that end at this index were first sent; empty if none was shortened."""
+        name = _stubs_name(view, end)
+        if name not in listing.present:
+            return []
+        view.stub_records.add(name)
+        try:
+            return self.read(name, Stubs) or []
+        except StorageError:
+            return []
 
-    def publish_stubs(self, chain: int, stubs: Stubs) -> Stubs:
+    def publish_stubs(self, view: View, end: int, stubs: Stubs) -> Stubs:
         """Returns those that won: these, or another worker's."""
-        name = _stubs_name(chain)
+        name = _stubs_name(view, end)
         try:
             if not self.create(name, stubs):
-                return self.read(name, Stubs) or stubs
+                stubs = self.read(name, Stubs) or stubs
+            view.stub_records.add(name)
         except StorageError as error:  # the results themselves are stored, so the stubs are good to send
             self._events.warn("store_failed", f"The record of an offload cannot be written: {error}")
         return stubs
@@ -164,5 +174,5 @@ def _greatest_first(names: list[str]) -> list[RecordName]:
     return sorted((name for name in parsed if name), reverse=True)
 
 
-def _stubs_name(chain: int) -> str:
-    return f"stubs-{chain:016x}"
+def _stubs_name(view: View, end: int) -> str:
+    return f"stubs-{view.transcript.chain(end):016x}"

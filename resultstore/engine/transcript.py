@@ -93,8 +93,12 @@ class Transcript(Sequence[Message]):
         """Messages before `end`, with the first of each spelling among them."""
         return [message for message in self._messages[:end] if message]
 
-    def has_reply(self) -> bool:
-        return any(message.role == "assistant" for message in self._messages if message)
+    def has_reply(self, start: int = 0) -> bool:
+        for index in range(start, len(self._messages)):
+            message = self._messages[index]
+            if message and message.role == "assistant":
+                return True
+        return False
 
     def cache_markers(self, end: int) -> dict[int, Wire]:
         """By the index of their message."""

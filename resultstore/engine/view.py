@@ -34,6 +34,8 @@ class View:
         self.placed = self.covered
         """How many of the transcript's messages the slots stand for."""
         self.slots: list[Slot] = []
+        self.stub_records: set[str] = set()
+        """The names of those that the slots show."""
         self.tokens = 0
         self.result_tokens = 0
         self._rendered: list[Wire] = []
@@ -121,10 +123,11 @@ class View:
                 total += sum(self.counter.text(part.text) for part in message.parts)
         return total
 
-    def doubt_reasoning(self, start: int, end: int) -> None:
-        """The model wrote these messages over another view than this one."""
-        if any(part.bound for message in self.transcript[start:end] for part in message.parts):
-            self.has_stale_reasoning = True
+    def doubt_reasoning(self, start: int) -> None:
+        """The model wrote the messages from this index on over another view than this one."""
+        for message in self.transcript[start:]:
+            if any(part.bound for part in message.parts):
+                self.has_stale_reasoning = True
 
     def drop_signed_reasoning(self) -> None:
         """Without a record of it. It still counts as stale, so that the next request tries to write one."""

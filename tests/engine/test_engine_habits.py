@@ -7,6 +7,7 @@ import json
 
 import pytest
 
+from resultstore import Policy, Session
 from resultstore.errors import InvalidInput
 from resultstore.storage import Store
 from tests.support.conversations import WRITERS, Call, Result, history, png, prose, strings, text_of, turn
@@ -85,6 +86,19 @@ def test_a_new_system_prompt_keeps_the_compaction(start, format):
     view = start().compact([{"role": "system", "content": "Monday"}, *history(8, format=format)])
     tuesday = {"role": "system", "content": "Tuesday"}
     assert start().prepare([tuesday, *history(8, format=format)]) == [tuesday, *view[1:]]
+
+
+@pytest.mark.parametrize("habit", ["write_back", "edit"])
+def test_a_result_that_was_sent_whole_stays_whole_when_the_instructions_grow(start, habit):
+    output = prose(1300)  # within the limit only while the instructions are short
+    messages = history(0) + turn(0, text=output) + turn(1, 5000)
+    view = start().prepare(messages)
+    assert output in text_of(view)
+    if habit == "write_back":
+        messages = view
+    else:
+        messages[-1]["content"] += " And more."
+    assert output in text_of(start().prepare(messages + turn(2), system=prose(2500)))
 
 
 def test_an_edit_in_place_is_seen_behind_the_digest(start):
@@ -315,6 +329,11 @@ def test_a_bad_message_is_named(start, message, complaint):
         (lambda session: session.prepare([], format="cohere"), "format must be one of"),
         (lambda session: session.compact(history(1), ["tests"]), "focus must be a string"),
         (lambda session: session.record_usage(1234), "usage must be"),
+        (lambda _: Session(policy={"compact_at": 9000}), "policy must be a Policy, not dict"),
+        (lambda _: Session(redact="secret"), "redact must be a function, not str"),
+        (lambda _: Session(on_event=[]), "on_event must be a function, not list"),
+        (lambda _: Policy(tool_limits=["shell"]), "tool_limits must be a dict"),
+        (lambda _: Policy(summary_timeout="60"), "summary_timeout must be a number"),
     ],
 )
 def test_a_bad_argument_is_named(start, call, complaint):

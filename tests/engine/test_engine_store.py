@@ -182,6 +182,15 @@ def test_redact_runs_before_anything_is_stored_or_summarised(start, root, events
     assert prompts and secret not in "".join(prompts) and secret not in repr(events)
 
 
+def test_a_result_is_stored_again_once_another_worker_has_deleted_the_session(start):
+    session, output = start(), prose(5000)
+    messages = history(1) + turn(1, text=output) + turn(2)
+    session.prepare(messages)
+    start().delete()
+    handle = re.search(r"r_[a-z0-9]{8}", text_of(session.prepare(messages + turn(3))))[0]
+    assert session.get(handle) == output
+
+
 def test_a_deleted_session_starts_again(start):
     session = start()
     view = session.prepare(history(30))

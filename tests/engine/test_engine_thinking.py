@@ -92,12 +92,15 @@ def test_thinking_signed_under_a_record_that_is_damaged(start, root):
     assert thoughts(start().prepare(messages)) == []
 
 
-def test_thinking_signed_while_another_worker_compacted(start):
+@pytest.mark.parametrize("is_kept", [True, False])
+@pytest.mark.parametrize("requests_meanwhile", [1, 2])
+def test_thinking_signed_while_another_worker_compacted(start, is_kept, requests_meanwhile):
     session, messages = start(), unmanaged(600, 600, 600)
-    later = go_on(messages, session.prepare(messages), 3)
+    later = go_on(messages, session.prepare(messages), 3) if requests_meanwhile == 2 else messages + write.user("And?")
     sent = session.prepare(later)
     start().compact(messages)
-    assert thoughts(session.prepare(go_on(later, sent, 4))) == []
+    view = (session if is_kept else start()).prepare(go_on(later, sent, 4))
+    assert thoughts(view) == [] and "<conversation-digest" in text_of(view)
 
 
 def test_sub_agents_that_share_a_first_message_and_a_result(start):

@@ -50,6 +50,18 @@ def compacts_after(pause):
     return compacts_after
 
 
+def test_a_caller_that_stops_reporting_usage_is_not_taken_to_pause_for_good(pause):
+    events = []
+    session = Session(model=CLAUDE, window=WINDOW, on_event=events.append)
+    session.prepare(conversation("anthropic", 1))
+    session.record_usage(claude_usage(session.context_tokens))
+    for turns in range(2, 90):
+        pause(1)
+        session.prepare(conversation("anthropic", turns))
+    cold = [event.data["cold_cache"] for event in events if event.kind == "compacted"]
+    assert len(cold) >= 3 and not any(cold[1:])
+
+
 CLAUDES_TURNS = 22  # its tokens are smaller
 
 
