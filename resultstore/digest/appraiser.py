@@ -212,8 +212,10 @@ def _gist(result: Entry, content: list[int], features: UnitFeatures) -> Collecti
         if any(features[at].get("report") for at in ends):
             return set().union(*map(result.passage.with_context, ends))
     telling = ("sought",) if step.is_search else ("failure", "tally")
+    # A command ends on its outcome. What it was asked for may stand in any line, as a test's name does.
+    ending = ("closing",) if step.command and step.effect != "looks" else ()
     edge = "closing" if step.command else "opening"
-    for names in (telling, ("sought", "stands_out", edge, "report")):
+    for names in (telling, ending, ("sought", "stands_out", edge, "report")):
         for _, at in result.quotes:
             if any(features[at].get(name) for name in names) and not _repeats(result.passage.units[at], step.command):
                 return result.passage.with_context(at)

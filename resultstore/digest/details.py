@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import log
 
+from ..text import sentences
 from . import words
 from .entries import Entry
 from .facts import UNSPACED
@@ -80,7 +81,9 @@ def add_result_features(
 
 
 def _says_something(edge: str) -> bool:
-    return len(edge) >= _SHORTEST_EDGE and not _TAG_OR_PROMPT.fullmatch(edge)
+    """A sub-agent's report often opens by announcing itself."""
+    is_announcement = words.ANNOUNCEMENT.match(sentences(edge)[-1])
+    return len(edge) >= _SHORTEST_EDGE and not is_announcement and not _TAG_OR_PROMPT.fullmatch(edge)
 
 
 def add_rarity(result: Entry, features: UnitFeatures) -> None:

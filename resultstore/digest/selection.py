@@ -13,10 +13,12 @@ from .entries import Entry, Step
 from .instructions import Instructions, asked
 from .ledger import Ledger
 from .mentions import FACT_CHANNELS
+from .passage import is_heading
 from .paths import Root
 from .picker import LINE_TOKENS, Picker
 from .picks import Pick, Term
 from .ranker import score
+from .words import LIBRARY_FRAME
 
 _Source = Candidate | Term
 
@@ -107,7 +109,7 @@ class Selection:
         if at is None or at in entry.routine:
             return None
         line = entry.passage.units[at].strip()
-        if line in self._ledger.replaced_lines:
+        if line in self._ledger.replaced_lines or not _tells_of(figure, line):
             return None
         if step and step.file and line in entry.lines and not entry.passage.is_row(at):
             return rough_tokens(line), Term(line, entry, is_line=True)
@@ -132,3 +134,9 @@ class Selection:
             return None
         self._picker.explained.add(figure)
         return replace(pick, shows={figure, *pick.shows})
+
+
+def _tells_of(figure: str, line: str) -> bool:
+    """A heading in title case reads like a person's name, and an address in a library's stack frame like an id."""
+    is_title = is_heading(line) and not any(map(str.isdigit, figure))
+    return not is_title and not LIBRARY_FRAME.search(line)

@@ -271,3 +271,26 @@ def test_a_short_listing_loses_its_line_numbers_beside_a_hosts_reminder(tmp_path
     digest = crowded_digest(tmp_path, talk("Look.") + turn(listing + reminder, "show", path="lib/cart.py"), 64_000)
     assert "add_shipping(total, zone_72)" in digest
     assert "→" not in digest
+
+
+def test_a_heading_in_title_case_is_not_quoted_as_if_it_were_a_name(tmp_path):
+    sections = [f"## {title}\n```\n{'x = 1; ' * 150}\n```" for title in ("Known Limitations", "Future Work")]
+    history = talk("Explain.") + talk("Thanks.", "\n".join(["Maria Lopez owns the job.", *sections, "That is all."]))
+    digest = crowded_digest(tmp_path, history)
+    assert "Maria Lopez" in digest
+    assert "Known Limitations" not in digest
+
+
+def test_the_gist_of_a_run_is_its_end_and_not_the_name_that_it_was_given(tmp_path):
+    log = ["=== RUN   TestCart_Total", *(f"    cart.go:{n}: {prose(8, n)}" for n in range(30)), "ok  shop/cart  0.337s"]
+    history = talk("Test it.") + turn("\n".join(log), "shell", command="go test -v -run TestCart_Total")
+    assert "ok  shop/cart  0.337s" in crowded_digest(tmp_path, history, window=3000)
+
+
+def test_a_report_is_not_told_by_its_announcement(tmp_path):
+    report = ["Perfect! Now I have enough. Let me write the summary.", "The cache is never cleared after a refund."]
+    report += [prose(25, n) for n in range(30)]
+    history = talk("Find out.") + turn("\n".join(report), "agent", prompt="Find out why totals are stale, and report.")
+    digest = crowded_digest(tmp_path, history, window=4000)
+    assert "The cache is never cleared after a refund." in digest
+    assert "Perfect!" not in digest
