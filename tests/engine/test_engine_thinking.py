@@ -103,6 +103,18 @@ def test_thinking_signed_while_another_worker_compacted(start, is_kept, requests
     assert thoughts(view) == [] and "<conversation-digest" in text_of(view)
 
 
+@pytest.mark.parametrize("is_sent_again", [False, True])
+def test_a_request_that_is_compacted_after_its_reply_has_come(start, is_sent_again):
+    session, messages = start(), unmanaged(600, 600, 600)
+    sent = session.prepare(messages)
+    session.record_usage(provider.accept(sent))
+    compacted = session.compact(messages)  # as from a tool, before the reply is appended
+    if is_sent_again:
+        sent = compacted
+        session.record_usage(provider.accept(sent))
+    assert thoughts(start().prepare(go_on(messages, sent, 3))) == ([3] if is_sent_again else [])
+
+
 def test_sub_agents_that_share_a_first_message_and_a_result(start):
     session, first = start(), unmanaged(5000, 300)
     second = go_on(first[:3], first[:3], 5)
