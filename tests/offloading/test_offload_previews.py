@@ -65,6 +65,38 @@ KINDS = {
         f"{PASSING}" + " FAIL  cart.test.ts\n     12| function total() {\n" * 3 + PASSING,
         ["lines, log", "FAIL  cart.test.ts"],
     ),
+    "log among code": (
+        f"{METHODS[:9000]}\nCREATE TABLE carts (\n"
+        + "".join(f"{PASSING}cart.go:7: error: no {n} here\n" for n in "abcd")
+        + PASSING,
+        ["lines, log", "no a here", "no b here", "no c here", "no d here"],
+    ),
+    "code that names errors": (
+        HANDLERS.replace("\tstep()", '\tlog("ERROR: none")'),
+        ["lines, code", "Handle36(…"],
+    ),
+    "two failures beside headings": (
+        "".join(f"\n## Step {n}\n{PASSING[:9000]}\n" for n in "abc") + f"FAIL: Error: one\nERROR: two\n{PASSING}",
+        ["Error: one", "ERROR: two", "## Step b"],
+    ),
+    "comments between fences": (
+        "".join(f"\n## Part {n}\n{'Words. ' * 300}\n```sh\nls\n\n# clear {n}\n\n# go {n}\n```\n" for n in range(40)),
+        ["## Part 16", "## Part 24"],
+    ),
+    "c": (
+        "".join(
+            f"static int load{n}(struct cart *c)\n{{\n\tstruct item *i = c->first;\n{STEPS}}}\n" for n in range(40)
+        ),
+        ["lines, code", "static int load16(…"],
+    ),
+    "rust": (
+        "".join(f"impl<T> Cart{n}<T> {{\n    pub(crate) fn add(&self) {{\n{STEPS * 8}}}\n}}\n" for n in range(5)),
+        ["impl<T> Cart2<T> {", "pub(crate) fn add(&self) {"],
+    ),
+    "numbered diff": (
+        numbered("".join(f"diff --git a/{n} b/{n}\n{HANDLERS}" for n in "xy"), "{:6}\t"),
+        ["lines, diff", "802: diff --git"],
+    ),
     "markdown": ("".join(f"\n\n## Part {n}\n\n{'Words. ' * 500}" for n in range(20)), ["43: ## Part 10"]),
     "diff": ("".join(f"diff --git a/{n} b/{n}\n" + "+new\n" * 3000 for n in "xyz") * 2, ["3002: diff --git a/y"]),
     "progress bar": ("".join(f"\r\x1b[32m{n}/9000\x1b[0m" for n in range(9001)), ["\n9000/9000\n"]),

@@ -44,6 +44,8 @@ _HARMLESS = re.compile(
     r"^\W*(?:PASS|ok\b|RUN\b)|[✓✔]|\bPASSED\b|\.\.\. ok$|\b(?:0|no) (?:error|fail)"
     r"""|(?:rror|ailed)"?[:=] ?(?:null|None|nil|false|0\b|"")"""
 )
+_QUOTING = re.compile(r"""^[-+]|["'`(#=|*]|//""")
+"""What stands before a failure's word in a diff, a string, a comment, a call or a table."""
 
 
 class Failures(NamedTuple):
@@ -68,8 +70,13 @@ def find_failures(blob: Blob, suspects: list[Suspect] | None = None) -> Failures
         suspects = find_suspects(blob.read, blob.size)
     sorts: dict[str, list[Line]] = defaultdict(list)
     likely = []
+    seen = set()
     for suspect in suspects:
         line = line_around(blob, suspect.offset)
+        number = blob.line_at(suspect.offset)
+        if (number, line.text) in seen:  # a line may hold two such words
+            continue
+        seen.add((number, line.text))
         harmless = _HARMLESS.search(line.text)
         sure = _SURE.search(line.text)
         if sure and not (harmless and harmless.start() <= sure.start()):
@@ -78,6 +85,14 @@ def find_failures(blob: Blob, suspects: list[Suspect] | None = None) -> Failures
             likely.append(line)
     mixed = [line for group in itertools.zip_longest(*sorts.values()) for line in group if line]
     return Failures(mixed, likely, [word for word in sorts if word.isascii() and word.isalpha() and len(word) > 1])
+
+
+def is_reported(failure: Line) -> bool:
+    """Whether a program printed it. Source code and documents have such words too, but within something else."""
+    word = _SURE.search(failure.text)
+    assert word
+    is_statement = failure.text.endswith((";", ",", "{", "("))
+    return not is_statement and not _QUOTING.search(failure.text[: word.end()])
 
 
 def context(blob: Blob, failures: list[Line]) -> Iterator[Line]:

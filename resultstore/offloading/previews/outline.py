@@ -1,6 +1,7 @@
 """The outline of a source file, a Markdown document or a diff: its definitions, headings or files."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,20 +12,26 @@ from .excerpt import Line, line_around, spread
 _NUMBER = r" {0,6}\d{1,6}(?:→|\t|[.:] |(?<=\d{5})\| )"
 _NUMBERED = re.compile(rf"(?= *(\d+)){_NUMBER}")
 _LINE_START = rf"\n(?:{_NUMBER})?".encode()
-_MODIFIERS = rb"(?:(?:export|default|pub|public|private|protected|static|abstract|final|readonly|async) ){0,4}"
-_KEYWORD = rb"(?:def|class|fn|func|function|impl|struct|enum|trait|interface|type(?= [A-Z])|export const|CREATE)"
-_MEMBER = rb"(?:public|private|protected|async)"
+_MODIFIERS = rb"(?:(?:export|default|pub|pub\(\w+\)|public|private|protected|static|abstract|final|async) ){0,4}"
+_DEFINITIONS = (
+    rb"(?:def|fn|func|function|public|private|protected|async|export const|CREATE) [\w(][^\n]{0,200}[:({,=]",
+    rb"(?:class|struct|enum|trait|interface) \w+(?: *[:({<]| (?:extends|implements) )",  # not a variable of that type
+    rb"type [A-Z][^\n]{0,200}[={]",
+    rb"impl[ <][^\n]{0,200}\{",
+    rb"(?<![ ])(?:[\w:]+[ *&]+){1,4}[\w:]+\([^\n;]{0,200}\)\s{1,2}\{",  # a function in C, which has no keyword
+)
 
 # `level` is longer for a deeper one. Each pattern starts at the newline before its line, which is quick to find.
 _HEADINGS = {
-    "diff": re.compile(rb"\n(?P<level>)(?:diff --git |--- [^\n]{1,300}\n\+\+\+ (?!b/))"),
-    "code": re.compile(
-        rb"%s(?P<level>[ \t]{0,4})%s(?:%s|%s) [\w(][^\n]{0,200}[:({,=]" % (_LINE_START, _MODIFIERS, _KEYWORD, _MEMBER)
-    ),
+    "diff": re.compile(rb"%s(?P<level>)(?:diff --git |--- [^\n]{1,300}\n\+\+\+ (?!b/))" % _LINE_START),
+    "code": re.compile(rb"%s(?P<level>[ \t]{0,4})%s(?:%s)" % (_LINE_START, _MODIFIERS, b"|".join(_DEFINITIONS))),
     "Markdown": re.compile(rb"%s\r?%s(?P<level>#{1,4}) \S" % (_LINE_START, _LINE_START)),
 }
+_FENCE = re.compile(rb"%s {0,3}```" % _LINE_START)
 _UP_TO_THE_NAME = re.compile(r".*?[^\W\d]\w*(?:\(|(?=<|: | [={]| extends | implements ))")
-_OPENS_A_DIFF = re.compile(rb"commit |From |--- |(?:[^\n]{0,80}\n){0,6}diff ")  # a tool may put its own lines first
+_OPENS_A_DIFF = re.compile(  # a tool may put a few lines of its own first
+    rb"%s(?:commit |From |--- )|(?:\n[^\n]{0,80}){0,6}%sdiff " % (_LINE_START, _LINE_START)
+)
 _QUOTED_IN_A_TRACEBACK = b"    "
 
 _WINDOWS = 8
@@ -36,7 +43,7 @@ _MOST_SIGNATURES = 16  # that fit in a preview; three times as many do without t
 def outline_kind(head: bytes) -> str:
     """Empty if the text has no outline."""
     levels = {kind: pattern.findall(b"\n\n" + head) for kind, pattern in _HEADINGS.items()}
-    if levels["diff"] and _OPENS_A_DIFF.match(head):
+    if levels["diff"] and _OPENS_A_DIFF.match(b"\n" + head):
         return "diff"
     if set(levels["code"]) == {_QUOTED_IN_A_TRACEBACK}:
         levels["code"] = []
@@ -46,19 +53,23 @@ def outline_kind(head: bytes) -> str:
 
 def outline(blob: Blob, kind: str) -> Iterator[Line]:
     """Level by level, and evenly spaced within each."""
-    levels = _offsets_by_level(blob, _HEADINGS[kind])
+    levels = _offsets_by_level(blob, kind)
     names_only = kind == "code" and sum(map(len, levels.values())) > _MOST_SIGNATURES
     for level in sorted(levels):
         for offset in spread(levels[level]):
             yield _heading_at(blob, offset, name_only=names_only)
 
 
-def _offsets_by_level(blob: Blob, heading: re.Pattern[bytes]) -> dict[int, list[int]]:
+def _offsets_by_level(blob: Blob, kind: str) -> dict[int, list[int]]:
     """Of a very large text, only evenly spaced windows are looked at."""
     levels = defaultdict(list)
     for base in range(0, blob.size, max(_WINDOW_BYTES, blob.size // _WINDOWS)):
-        for match in heading.finditer(blob.read(base, base + _WINDOW_BYTES)):
-            levels[len(match["level"])].append(base + match.start("level"))
+        window = blob.read(base, base + _WINDOW_BYTES)
+        # A "#" between fences is a comment. A later window may open inside a block, so there it cannot be told.
+        fences = [fence.start() for fence in _FENCE.finditer(window)] if kind == "Markdown" and not base else []
+        for match in _HEADINGS[kind].finditer(window):
+            if bisect(fences, match.start()) % 2 == 0:
+                levels[len(match["level"])].append(base + match.start("level"))
     return levels
 
 

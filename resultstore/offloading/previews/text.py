@@ -12,10 +12,11 @@ from ...tables.rows import Span
 from ...tables.table import Table
 from .columns import columns_line, with_columns
 from .excerpt import Line, Preview, excerpt, numbered, page_from, size
-from .failures import Failures, Suspect, context, find_failures
+from .failures import Failures, Suspect, context, find_failures, is_reported
 from .outline import outline, outline_kind
 
 _SAMPLE_LINES = 100  # of JSON Lines, for its columns
+_FAILURES_OF_A_LOG = 3  # with so many it is a log, however much code or how many headings it quotes
 
 
 class _Plan(NamedTuple):
@@ -47,9 +48,10 @@ def _plan(blob: Blob, head: bytes, table_kind: str, failures: Failures) -> _Plan
     if table_kind:
         return _Plan(table_kind, chain(sure[:4], samples), (0.4, 0.15))
     kind = outline_kind(head)
-    if kind:
+    reported = list(filter(is_reported, sure))
+    if kind and len(reported) < _FAILURES_OF_A_LOG:
         start = 0.2 if kind == "code" else 0.35  # a source file opens with its licence and imports
-        return _Plan(kind, chain(sure[:2], outline(blob, kind)), (start, 0.1))
+        return _Plan(kind, chain(reported, outline(blob, kind)), (start, 0.1))
     if sure:
         picks = chain(sure[:6], context(blob, sure[:3]), sure[6:], likely[:3])
         return _Plan("log", picks, (0.12, 0.23), sure[0], "|".join(words[:3]) or "regex")
