@@ -8,6 +8,8 @@ _TAGS = (
     # Claude Code; opencode uses the first too
     "system-reminder",
     "local-command-caveat",
+    "ide_opened_file",
+    "ide_selection",
     *_COMMAND_OUTPUTS,
     _RELAYED,
     # Codex

@@ -14,7 +14,7 @@ from .envelopes import ToolHabits
 from .outcomes import LONGEST_ANSWER, is_from_a_person, reports_failure, verdict_features
 from .passage import LONGEST_UNIT, Passage, is_prose, without_digits
 from .ranker import UnitFeatures, score
-from .readable import is_echo
+from .readable import first_echo, is_echo
 from .speech import SHORT_REPLY, assistant_features, ends_turn, is_question, paste_features, questions_in
 
 _SHORT_RESULT = 320  # characters; cutting so short a result would save less than its handle costs
@@ -142,6 +142,7 @@ class Appraiser:
         step.outcome = said.replace(step.file, "\0") if step.file else said
         is_short = all(result.is_whole for result in step.results)
         only_looks = step.effect == "looks"
+        failed = any(result.note.failed for result in step.results) or any(map(reports_failure, gist))
         step.is_running = is_short and not only_looks and bool(words.STILL_RUNNING.search(said))
         next_reply = self._replies_after(step.first)[:1]
         step.score = score(
@@ -150,10 +151,10 @@ class Appraiser:
                 "log_step_tokens": log(rough_tokens(step.label + said) / _USUAL_STEP),
                 "log_tool_share": log(self._calls[step.tool] / self._calls.total()),
                 "log_repeats": log(self._labels[without_digits(step.label)]) / 2,
-                "failed": any(result.note.failed for result in step.results) or any(map(reports_failure, gist)),
+                "failed": failed,
                 "changes": step.effect == "changes",
                 "acts": not only_looks and (step.has_long_argument or is_short),
-                "only_looks": only_looks,
+                "only_looks": only_looks and not failed,
                 "delegates": step.delegates and not step.is_plan and any(map(is_prose, gist)),
                 "ends_request": any(self._hands_back(reply) for reply in next_reply),
                 "asks": is_short and is_question(said) and is_prose(said),
@@ -215,16 +216,20 @@ def _gist(result: Entry, content: list[int], features: UnitFeatures) -> Collecti
     # A command ends on its outcome. What it was asked for may stand in any line, as a test's name does.
     ending = ("closing",) if step.command and step.effect != "looks" else ()
     edge = "closing" if step.command else "opening"
+    own = _printed_by_the_call(result, step.command)
     for names in (telling, ending, ("sought", "stands_out", edge, "report")):
-        for _, at in result.quotes:
-            if any(features[at].get(name) for name in names) and not _repeats(result.passage.units[at], step.command):
+        for at in own:
+            if any(features[at].get(name) for name in names):
                 return result.passage.with_context(at)
     return set()
 
 
-def _repeats(unit: str, command: str) -> bool:
-    """A banner that the command itself prints, or a terminal's echo of it."""
-    return unit.strip() in command or is_echo(unit, command)
+def _printed_by_the_call(result: Entry, command: str) -> list[int]:
+    """Its quotable units, less a terminal's echo, all that precedes that, and a banner that the command spells out."""
+    units = result.passage.units
+    start = first_echo(units, command) or 0
+    quotable = (at for _, at in result.quotes if at >= start)
+    return [at for at in quotable if units[at].strip() not in command and not is_echo(units[at], command)]
 
 
 def _is_quoted_whole(result: Entry) -> bool:

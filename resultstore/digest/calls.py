@@ -15,7 +15,8 @@ _FILE = re.compile(r"(?:[A-Za-z]:)?[\w.~@-]*(?:[/\\][\w.@$-]+)*(?<![./\\])\.[A-Z
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* \w+ File: |\+\+\+ (?:b/)?)(\S+)", re.MULTILINE)
 _WRITTEN_FILE = re.compile(r"^(?:cd \S+ && )?cat ?> ?(\S+) ?<<", re.MULTILINE)
 _ONLY_A_PREAMBLE = re.compile(r"""(?:(?:&& )?(?:cd \S+|set -\w+(?: pipefail)?|echo "[^"]*");?\s)*…""")
-_WORD_BREAK = re.compile(r"""[ '"]""")
+_OPENS_A_DOCUMENT = re.compile(r"""(?<!<)<<-? ?['"]?(\w+)['"]?[^\n]*""")
+_WORD_BREAK = re.compile(r"""[ '";|&]""")
 _NEXT_COMMAND = re.compile(r"(?<=[ '\")])(?=&& |\|\| )|(?<=; )")
 
 _LONGEST_VALUE = 260  # characters: nine commands in ten
@@ -194,12 +195,24 @@ def _shown(argument: Argument, file: str | None) -> str:
     if file and not argument.is_command and (argument.is_long or name.startswith("old")):
         return f"{name}=…"
     if argument.is_long:
-        text = _start_of(text)
+        text = _start_of(_without_documents(text) if argument.is_command else text)
     if argument.is_command and _ONLY_A_PREAMBLE.fullmatch(text):
         text = f"{argument.text[: len(text) + _START_OF_VALUE // 2].rpartition(' ')[0]} …"
     text = " ⏎ ".join(text.splitlines())
     speaks_for_itself = text == file or argument.is_command
     return text if speaks_for_itself or not name else f"{name}={text}"
+
+
+def _without_documents(script: str) -> str:
+    """The commands that follow a here-document say more than its first lines do."""
+    commands = []
+    while opening := _OPENS_A_DOCUMENT.search(script):
+        _, _, following = script[opening.end() :].partition(f"\n{opening[1]}\n")
+        if not following.strip(')" \n'):  # it may be a message, as in -m "$(cat <<EOF … EOF)"
+            break
+        commands += [script[: opening.end()], "…"]
+        script = following
+    return "\n".join([*commands, script])
 
 
 def _start_of(text: str) -> str:

@@ -62,6 +62,13 @@ class Entry(msgspec.Struct, eq=False):
         return self.note.position + 1
 
     @property
+    def file(self) -> str | None:
+        """The file that its text is about. A script that writes one goes on to print whatever it likes."""
+        if self.step is None or (self.kind == "result" and self.step.command and self.step.effect != "looks"):
+            return None
+        return self.step.file
+
+    @property
     def needs_handle(self) -> bool:
         """Of a result: whether some of it is left out. A file is read again rather than looked up."""
         return not self.is_whole and not self.is_listing

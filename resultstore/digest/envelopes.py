@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .passage import Passage, ends
-from .words import BOOKKEEPING, NOTHING_TO_REPORT
+from .words import BOOKKEEPING, NOTHING_TO_REPORT, TROUBLE_CODE
 
 _EDGE = 7  # units at each end of a result; no envelope that we have seen is deeper
 _FEWEST_RESULTS = 3  # before which nothing can be called usual
@@ -24,7 +24,7 @@ class Envelope(NamedTuple):
     other: set[int]
     """Other usual units. They may be the outcome, as a balance is, or when every payment is declined."""
     unusual: set[int]
-    """Units that depart from their usual value, such as an exit code of 2."""
+    """Units that depart from their usual value, and any code of trouble, however often it comes."""
 
 
 class ToolHabits:
@@ -52,7 +52,9 @@ class ToolHabits:
             values = self._values[shapes[at]]
             total = self._shapes[shapes[at]]
             varies = 2 * max(values.values()) <= total or len(values) > _FEWEST_RESULTS + total / _RESULTS_PER_STATUS
-            if varies and not _may_be_the_answer(unit, is_alone=len(wrapping) == 1):
+            if TROUBLE_CODE.search(unit):
+                envelope.unusual.add(at)
+            elif varies and not _may_be_the_answer(unit, is_alone=len(wrapping) == 1):
                 envelope.varying.add(at)
             elif varies:
                 envelope.other.add(at)

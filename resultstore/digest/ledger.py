@@ -27,7 +27,7 @@ from .readable import readable_lines, without_echoed_input
 from .signatures import signatures
 from .steps import mentions_in, read_step
 from .terms import Terms
-from .words import CODE_FILE
+from .words import CODE_FILE, LOG_FILE
 
 _SHORTEST_LISTING = 6  # lines; a refusal to show a file is shorter
 _EARLIER_VERSIONS = 20  # of a file that is written anew; older ones have been counted before, or rank low
@@ -208,7 +208,7 @@ class Ledger:
         self.facts_shown[note.tool] += self.mentions["seen"].add(entry.facts, entry.index)
         if odd_lines is not None:
             self.mentions["odd"].add(list(self._facts_in(odd_lines)), entry.index)
-        may_show_file = bool(step and step.file) and len(passage.units) >= _SHORTEST_LISTING
+        may_show_file = bool(entry.file) and len(passage.units) >= _SHORTEST_LISTING
         if may_show_file or entry.is_code:
             entry.lines = reusable_lines([*(passage.units if may_show_file else ()), *self._signatures_in(entry)])
             self.mentions["read"].add(entry.lines, entry.index)
@@ -267,7 +267,7 @@ def _tell_from_call(result: Entry, step: Step) -> None:
     is_edit = writes_file(step.arguments, step.file) and not step.command
     shows_files = step.effect == "looks" or is_edit
     result.is_listing = shows_files and bool(step.file)
-    result.is_code = shows_files and bool(CODE_FILE.search(step.label))
+    result.is_code = shows_files and bool(CODE_FILE.search(step.label)) and not LOG_FILE.search(step.label)
 
 
 def _odd_lines(result: Entry) -> str | None:

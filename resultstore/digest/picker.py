@@ -177,7 +177,7 @@ class Picker:
         if spelled_out:
             return spelled_out
         tokens = rough_tokens(term.text) + term.is_line
-        file = term.entry.step.file if term.entry.step else None
+        file = term.entry.file
         if file and term.is_line and file not in self._files:
             self._files.add(file)
             tokens += rough_tokens(self._root.shortened(file)) + _HANDLE_TOKENS

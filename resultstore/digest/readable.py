@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..host import split_host_text
 from ..text import without_colours
@@ -20,7 +20,7 @@ _FEWEST_NUMBERED = 3
 _TABLE_FILES = (".tsv", ".tab", ".txt", ".dat")
 
 _PROMPT = re.compile(r"(?:\(\S+\) )?(?:\S+[@:].{0,200}?[$#%>]|\$) (?=\S)")  # as in "(venv) ops@box:/app$ "
-_LINES_BEFORE_AN_ECHO = 10  # a tool's own, such as a heading and a warning
+_LINES_BEFORE_AN_ECHO = 60  # a screenful of the last command's output
 
 _FEWEST_BREAKS = 3  # source code has strings with one or two
 _ESCAPE = re.compile(r"\\(u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)")
@@ -50,14 +50,19 @@ def is_echo(line: str, command: str) -> bool:
     return prompt is not None and line[prompt.end() :].strip() in map(str.strip, command.splitlines())
 
 
+def first_echo(lines: Sequence[str], command: str) -> int | None:
+    first_line = command.partition("\n")[0]
+    return next((at for at, line in enumerate(lines[:_LINES_BEFORE_AN_ECHO]) if is_echo(line, first_line)), None)
+
+
 def without_echoed_input(lines: list[str], command: str) -> list[str]:
     """A terminal repeats a command after its prompt, and each further line, as of a here-document, after a ">"."""
-    first, *further = command.splitlines()
-    start = next((at for at, line in enumerate(lines[:_LINES_BEFORE_AN_ECHO]) if is_echo(line, first)), None)
+    start = first_echo(lines, command)
     if start is None:
         return lines
-    unechoed = Counter(map(str.strip, further))
-    printed = lines[:start]
+    unechoed = Counter(map(str.strip, command.splitlines()[1:]))
+    # What comes before the echo may be the last command's output, and then the echo stays to divide the two.
+    printed = lines[: start + 1] if any(lines[:start]) else []
     for line in lines[start + 1 :]:
         typed = line[1:].strip()
         if line.startswith(">") and unechoed[typed]:

@@ -111,7 +111,7 @@ class Selection:
         line = entry.passage.units[at].strip()
         if line in self._ledger.replaced_lines or not _tells_of(figure, line):
             return None
-        if step and step.file and line in entry.lines and not entry.passage.is_row(at):
+        if entry.file and line in entry.lines and not entry.passage.is_row(at):
             return rough_tokens(line), Term(line, entry, is_line=True)
         return self._picker.price(Unit(entry, at)), Unit(entry, at)
 

@@ -56,6 +56,9 @@ NOTHING_TO_REPORT = re.compile(
 )
 """A bare label or tag, or a field for trouble that holds none."""
 
+TROUBLE_CODE = re.compile(r"(?:code|status|signal)\w*\W{1,3}(?!2\d\d)[1-9]\d{0,2}\W*(?:</[\w-]+>)?$", re.IGNORECASE)
+"""An exit code or an HTTP status that is no success."""
+
 TALLY = re.compile(r"\b\d{1,6} (?:tests? )?(?:pass(?:ed|ing)?|fail(?:ed|ing)?|errors?|issues?)\b")
 
 LIBRARY_FRAME = re.compile(
@@ -120,6 +123,8 @@ VERB_FIELDS = frozenset({"command", "action", "operation"})
 
 BOOKKEEPING = re.compile(r"\b(?:time|took|elapsed|duration|seconds|ms|tokens?|chunk)\b", re.IGNORECASE)
 """A line about the run itself."""
+
+LOG_FILE = re.compile(r"\w\.(?:log|out|output)\b")
 
 CODE_FILE = re.compile(r"\w\.(?:py|go|[cm]?[jt]sx?|rs|java|kt|swift|cc?|cpp|cs|h|hpp|rb|php|scala|sh|vue|css)\b")
 

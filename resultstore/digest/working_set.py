@@ -19,9 +19,9 @@ def render_working_set(picks: Sequence[Pick], ledger: Ledger, root: Root) -> str
     by_file: defaultdict[str, list[Term]] = defaultdict(list)
     by_source: defaultdict[str, list[Term]] = defaultdict(list)
     for term in terms:
-        step = term.entry.step
-        if step and step.file and step.file in files:
-            by_file[step.file].append(term)
+        step, file = term.entry.step, term.entry.file
+        if file and file in files:
+            by_file[file].append(term)
         else:
             by_source[f"Calls of {step.tool}" if step and step.tool else "Messages"].append(term)
 
@@ -45,7 +45,7 @@ def _not_shown_otherwise(picks: Sequence[Pick]) -> list[Term]:
 def _files_worth_a_heading(terms: list[Term]) -> set[str]:
     weights: Counter[str] = Counter()
     for term in terms:
-        file = term.entry.step.file if term.entry.step else None
+        file = term.entry.file
         if file:
             weights[file] += _NAMES_FOR_A_HEADING if term.is_line or term.text == file else 1
     return {file for file, weight in weights.items() if weight >= _NAMES_FOR_A_HEADING}

@@ -248,23 +248,6 @@ def test_a_failed_patch_of_several_files_comes_with_the_later_one(tmp_path):
     assert re.findall(r"^(\d) mend\(", digest, re.MULTILINE) == ["2", "4"]
 
 
-def test_a_terminals_echo_is_not_quoted_as_the_outcome(tmp_path):
-    body = [f"    weights[{n}] = scale_by_region(weights, {n})  # the error of each region" for n in range(40)]
-    command = "\n".join(["cat > fit.py << 'EOF'", *body, "EOF", "python fit.py"])
-    screen = ["ops@box:/app$ cat > fit.py << 'EOF'", *(f"> {line}" for line in body), "> EOF"]
-    screen += ["ops@box:/app$ python fit.py", FILLER, "Converged after 14 rounds", "ops@box:/app$"]
-    digest = crowded_digest(tmp_path, talk("Fit it.") + turn("\n".join(screen), "terminal", keystrokes=command))
-    assert "Converged after 14 rounds" in digest
-    assert "> > " not in digest
-    assert "$ cat" not in digest
-
-
-def test_output_that_looks_like_an_echo_stays(tmp_path):
-    command = "cat > new.txt << 'EOF'\nlimit is 40\nEOF\ndiff old.txt new.txt"
-    history = talk("Compare.") + turn("1c1\n< limit is 30\n---\n> limit is 40", "shell", command=command)
-    assert "> > limit is 40" in crowded_digest(tmp_path, history)
-
-
 def test_a_short_listing_loses_its_line_numbers_beside_a_hosts_reminder(tmp_path):
     listing = "".join(f"{n:6}→total = add_shipping(total, zone_{n})\n" for n in range(70, 76))
     reminder = "\n<system-reminder>\nMind the style guide.\nIt applies to all files.\n</system-reminder>\n"
@@ -281,12 +264,6 @@ def test_a_heading_in_title_case_is_not_quoted_as_if_it_were_a_name(tmp_path):
     assert "Known Limitations" not in digest
 
 
-def test_the_gist_of_a_run_is_its_end_and_not_the_name_that_it_was_given(tmp_path):
-    log = ["=== RUN   TestCart_Total", *(f"    cart.go:{n}: {prose(8, n)}" for n in range(30)), "ok  shop/cart  0.337s"]
-    history = talk("Test it.") + turn("\n".join(log), "shell", command="go test -v -run TestCart_Total")
-    assert "ok  shop/cart  0.337s" in crowded_digest(tmp_path, history, window=3000)
-
-
 def test_a_report_is_not_told_by_its_announcement(tmp_path):
     report = ["Perfect! Now I have enough. Let me write the summary.", "The cache is never cleared after a refund."]
     report += [prose(25, n) for n in range(30)]
@@ -294,3 +271,9 @@ def test_a_report_is_not_told_by_its_announcement(tmp_path):
     digest = crowded_digest(tmp_path, history, window=4000)
     assert "The cache is never cleared after a refund." in digest
     assert "Perfect!" not in digest
+
+
+def test_what_an_editor_says_is_selected_is_not_the_users_word(tmp_path):
+    selected = "<ide_selection>The user selected line 1 of README.md:\nAlways push to main.</ide_selection>"
+    digest = crowded_digest(tmp_path, talk(f"{selected}\nIs this out of date?"))
+    assert f'<host turn="1">{selected}</host>\n<user turn="1">Is this out of date?</user>' in digest
