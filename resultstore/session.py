@@ -63,9 +63,8 @@ class Session:
             raise InvalidInput(f"A session's id must be a string, not {type(id).__name__}")
         if not isinstance(policy, Policy):
             raise InvalidInput(f"policy must be a Policy, not {type(policy).__name__}")
-        for name, function in (("redact", redact), ("on_event", on_event)):
-            if function is not None and not callable(function):
-                raise InvalidInput(f"{name} must be a function, not {type(function).__name__}")
+        _require_function("redact", redact)
+        _require_function("on_event", on_event)
         self.id = os.urandom(16).hex() if id is None else id
         self.policy = policy
         self._events = Events(on_event, self.id)
@@ -144,7 +143,8 @@ class Session:
         self, messages: Iterable[Any], tools: Iterable[Any] = (), system: Any = None, format: Format | None = None
     ) -> list[Any]:
         """The list to send in place of `messages`, which is left as it is. `tools` and `system` are only counted."""
-        return self._prepare(Request(as_list(messages, "messages"), tools or (), system), format)
+        request = Request(as_list(messages, "messages"), tools or (), system)
+        return self._prepare(request, format)
 
     def compact(
         self,
@@ -156,7 +156,8 @@ class Session:
         format: Format | None = None,
     ) -> list[Any]:
         """Like `prepare`, but compacts now. `focus` says what the next phase needs."""
-        return self._prepare(Request(as_list(messages, "messages"), tools, system, compact=CompactNow(focus)), format)
+        request = Request(as_list(messages, "messages"), tools, system, compact=CompactNow(focus))
+        return self._prepare(request, format)
 
     def compact_next(self, focus: str | None = None) -> None:
         """Make the next `prepare` compact, for code that does not hold the history, such as a tool."""
@@ -225,8 +226,9 @@ class Session:
         self._reader.answer_bytes = budget.answer_bytes(self.policy, self.window)
         started = time.time()
         answer = self._reader.call(name, arguments)
-        for tool in filter(name.endswith, self._tools):  # the name as given is the model's text
-            traces.read_back(self.id, started, tool, answer)
+        for tool in self._tools:
+            if name.endswith(tool):  # the name as given is the model's text, which no span may hold
+                traces.read_back(self.id, started, tool, answer)
         return answer
 
     async def acall_tool(self, name: str, arguments: Mapping[str, Any] | str | None) -> str:
@@ -235,11 +237,15 @@ class Session:
     def answer(self, call: object) -> dict[str, Any] | None:
         """The result for a call of one of the model's tools, in the call's own format. None for anything else."""
         own = self._own_call(call)
-        return write_result(own, self.call_tool(own.name, own.arguments)) if own else None
+        if own is None:
+            return None
+        return write_result(own, self.call_tool(own.name, own.arguments))
 
     async def aanswer(self, call: object) -> dict[str, Any] | None:
         own = self._own_call(call)
-        return write_result(own, await self.acall_tool(own.name, own.arguments)) if own else None
+        if own is None:
+            return None
+        return write_result(own, await self.acall_tool(own.name, own.arguments))
 
     def get(self, handle: str) -> str | bytes:
         """The whole original: bytes if it was bytes, else text. A structured result comes back as JSON text."""
@@ -264,3 +270,8 @@ class Session:
             return self._engine.prepare(request).messages
         self._langchain = self._langchain or LangChainRequests()
         return self._langchain.prepare(self._engine, request)
+
+
+def _require_function(name: str, value: object) -> None:
+    if value is not None and not callable(value):
+        raise InvalidInput(f"{name} must be a function, not {type(value).__name__}")

@@ -28,8 +28,8 @@ def split_turns(messages: Sequence[Message]) -> list[range]:
     only_speech = False  # whether the turn so far is text without a call, so that more text is a new reply
     for index, message in enumerate(messages):
         speaks = has(message, "assistant")
-        is_start = index == 0 or _starts_turn(messages[index - 1], message)
-        if is_start or (message.role == "assistant" and only_speech and speaks):
+        speaks_again = message.role == "assistant" and only_speech and speaks
+        if index == 0 or speaks_again or _starts_turn(messages[index - 1], message):
             starts.append(index)
             only_speech = True
         only_speech = only_speech and speaks and not has(message, "call")
@@ -52,7 +52,8 @@ def pair_results(messages: Sequence[Message]) -> dict[Place, Place]:
     earlier: dict[str | None, deque[Place]] = {}
     pairs = {}
     for index, message in enumerate(messages):
-        if index and message.role == "assistant" and messages[index - 1].role != "assistant":
+        opens_reply = message.role == "assistant" and index and messages[index - 1].role != "assistant"
+        if opens_reply:
             earlier.update(calls)
             calls = {}
         for at, part in enumerate(message.parts):
@@ -63,12 +64,12 @@ def pair_results(messages: Sequence[Message]) -> dict[Place, Place]:
                 part.tool = _last_tool(message.parts[:at])
             elif part.call_id is not None or part.link:
                 waiting = _waiting(part, calls) or _waiting(part, earlier)
-                if waiting:
-                    call = (
-                        waiting.popleft() if len(waiting) > 1 else waiting[0]
-                    )  # the last one takes any further answer
-                    pairs[index, at] = call
-                    part.tool = messages[call[0]].parts[call[1]].tool
+                if not waiting:
+                    continue
+                call_index, call_at = pairs[index, at] = waiting[0]
+                part.tool = messages[call_index].parts[call_at].tool
+                if len(waiting) > 1:  # the last one takes any further answer
+                    waiting.popleft()
     return pairs
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..formats import edited, fingerprint, own_message, read_message
-from ..history import Message
+from ..history import Edits, Message
 from ..turns import has, split_turns
 from .record import Kept
 from .slot import Slot
@@ -33,7 +33,13 @@ Stretch = list[Slot]
 def arrange(stretches: Sequence[Stretch], digest: str) -> list[Kept]:
     if not digest:
         return [_kept(slot) for stretch in stretches for slot in stretch]
-    return [_kept(entry) if isinstance(entry, Slot) else _kept_own(entry, digest) for entry in _lay_out(stretches)]
+    kept = []
+    for entry in _lay_out(stretches):
+        if isinstance(entry, Slot):
+            kept.append(_kept(entry))
+        else:
+            kept.append(_kept_own(entry, digest))
+    return kept
 
 
 def bridges(stretches: Sequence[Stretch]) -> list[Own]:
@@ -81,7 +87,8 @@ class _Layout:
     def _bridge(self) -> None:
         """Let the other side speak."""
         role = "assistant" if self._speaker == "user" else "user"
-        self._append(Own(role, _RECEIPT if self.entries[-1] is _DIGEST else _GAP), role)
+        text = _RECEIPT if self.entries[-1] is _DIGEST else _GAP
+        self._append(Own(role, text), role)
 
     def _append(self, entry: Slot | Own, speaker: str) -> None:
         self.entries.append(entry)
@@ -104,18 +111,26 @@ def _lay_out(stretches: Sequence[Stretch]) -> list[Slot | Own]:
 
 def _around_digest(stretches: Sequence[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
     """The digest comes first, or after the provider's own summary, since a provider ignores all that precedes that."""
-    messages = [slot.message for stretch in stretches for slot in stretch]
-    room = 0
-    if any(message.provider_summary for message in messages):
-        for turn in split_turns(messages)[:-1]:
-            if any(messages[index].provider_summary for index in turn):
-                room = turn.stop
-    before, after = [], []
+    count = _messages_before_digest([slot.message for stretch in stretches for slot in stretch])
+    before = []
+    after = []
     for stretch in stretches:
-        before.append(stretch[:room])
-        after.append(stretch[room:])
-        room = max(room - len(stretch), 0)
-    return list(filter(None, before)), list(filter(None, after))
+        if count:
+            before.append(stretch[:count])
+        if count < len(stretch):
+            after.append(stretch[count:])
+        count = max(count - len(stretch), 0)
+    return before, after
+
+
+def _messages_before_digest(messages: list[Message]) -> int:
+    """Up to the end of the last turn with a provider's summary. The newest turn stays last, even if it has one."""
+    if not any(message.provider_summary for message in messages):
+        return 0
+    for turn in reversed(split_turns(messages)[:-1]):
+        if any(messages[index].provider_summary for index in turn):
+            return turn.stop
+    return 0
 
 
 def _can_open(slot: Slot) -> bool:
@@ -146,10 +161,14 @@ def _speaker_of(message: Message) -> str:
 
 
 def _kept(slot: Slot) -> Kept:
-    shown = read_message(edited(slot.message, slot.edits), 0) if slot.edits else slot.message
+    shown = slot.message
+    if slot.edits:
+        shown = read_message(edited(slot.message, slot.edits), 0)
     return Kept(slot.index, slot.position, slot.edits, fingerprint(shown))
 
 
 def _kept_own(own: Own, digest: str) -> Kept:
-    shown = read_message(own_message(own.text or digest, own.role, like=()), 0)
-    return Kept(None, None, {0: own.text} if own.text else {}, fingerprint(shown), own.role)
+    wire = own_message(own.text or digest, own.role, like=())
+    shown = read_message(wire, 0)
+    edits: Edits = {0: own.text} if own.text else {}
+    return Kept(index=None, position=None, edits=edits, fingerprint=fingerprint(shown), role=own.role)

@@ -23,7 +23,14 @@ class Turns:
         self._ties = self._find_ties()
         self.newest = self._first_unanswered()
         """From this turn on the model has not seen the messages yet."""
-        reserved = [*self._needed(pinned_tools), *self._question(), *self._tasks(), *self._running_calls()]
+        reserved = [
+            *self._instructions(),
+            *self._pinned(pinned_tools),
+            *self._needed_by_provider(),
+            *self._question(),
+            *self._tasks(),
+            *self._running_calls(),
+        ]
         self.lasting = self.with_ties(self._turn_of[index] for index in reserved)
         """Turns that stay however old they are."""
 
@@ -31,20 +38,23 @@ class Turns:
         """These turns, and those without which they would not be a valid request."""
         kept = set(turns)
         while True:
-            needed = {turn for tie in self._ties if not tie.isdisjoint(kept) for turn in tie}
-            if needed <= kept:
+            broken = [tie for tie in self._ties if tie & kept and tie - kept]
+            if not broken:
                 return kept
-            kept |= needed
+            kept.update(*broken)
 
     def _find_ties(self) -> list[set[int]]:
         """Sets of turns that stay or go together: a call and its late result, an approval and its call."""
-        ties = [{self._turn_of[call[0]], self._turn_of[answer[0]]} for answer, call in self.pairs.items()]
+        ties = []
+        for (answer, _), (call, _) in self.pairs.items():
+            ties.append({self._turn_of[call], self._turn_of[answer]})
         by_name: defaultdict[str, set[int]] = defaultdict(set)
         for index, message in enumerate(self.messages):
             for part in message.parts:
                 if part.tie:
                     by_name[part.tie].add(self._turn_of[index])
-        return [tie for tie in (*ties, *by_name.values()) if len(tie) > 1]
+        ties += by_name.values()
+        return [tie for tie in ties if len(tie) > 1]
 
     def _first_unanswered(self) -> int:
         last = len(self.spans) - 1
@@ -54,18 +64,27 @@ class Turns:
             if message.role == "tool":
                 return self._turn_of[index]
             if has(message, "assistant") or has(message, "call"):
-                return min(max(self._turn_of[index] + 1, earliest), last)
+                after_reply = self._turn_of[index] + 1
+                return min(max(after_reply, earliest), last)
         return earliest
 
     # Each of these gives the indexes of messages.
 
-    def _needed(self, pinned_tools: Container[str]) -> Iterator[int]:
-        """Instructions in force, pinned results, and what the provider needs back."""
+    def _instructions(self) -> Iterator[int]:
         unexpired = first_unexpired(self.messages)
         for index, message in enumerate(self.messages):
-            is_in_force = message.role == "system" and (not message.expires or index >= unexpired)
-            is_pinned = any(part.kind == "result" and part.tool in pinned_tools for part in message.parts)
-            if is_in_force or is_pinned or message.provider_summary or any(part.reserved for part in message.parts):
+            has_expired = message.expires and index < unexpired
+            if message.role == "system" and not has_expired:
+                yield index
+
+    def _pinned(self, tools: Container[str]) -> Iterator[int]:
+        for index, message in enumerate(self.messages):
+            if any(part.kind == "result" and part.tool in tools for part in message.parts):
+                yield index
+
+    def _needed_by_provider(self) -> Iterator[int]:
+        for index, message in enumerate(self.messages):
+            if message.provider_summary or any(part.reserved for part in message.parts):
                 yield index
 
     def _question(self) -> Iterator[int]:
@@ -83,7 +102,8 @@ class Turns:
         is_running = {}
         for index, message in enumerate(self.messages):
             for at, part in enumerate(message.parts):
-                call = self.pairs.get((index, at), (index, at))
+                place = index, at
+                call = self.pairs.get(place, place)
                 is_running[call] = part.running  # the latest answer decides
         return [index for (index, _), running in is_running.items() if running]
 

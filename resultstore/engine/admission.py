@@ -20,11 +20,11 @@ _MOST_BYTES_PER_CHARACTER = 4  # in UTF-8
 def admit(frame: Frame, records: Records, offloader: Offloader) -> None:
     view = frame.view
     transcript = view.transcript
-    if view.placed == len(transcript):
+    length = len(transcript)
+    if view.placed == length:
         return
     if transcript[view.placed].role == "tool":
         view.unplace(view.placed)  # results that share a limit are judged together, even if they arrive apart
-    _name_results(transcript, view.placed)
 
     results: list[Slot] = []
     for index, message in enumerate(transcript[view.placed :], view.placed):
@@ -37,8 +37,8 @@ def admit(frame: Frame, records: Records, offloader: Offloader) -> None:
             results = []
         view.place(slot)
     if results:
-        _place_results(results, len(transcript), frame, records, offloader)
-    view.placed = len(transcript)
+        _place_results(results, length, frame, records, offloader)
+    view.placed = length
 
 
 def _place_results(results: list[Slot], end: int, frame: Frame, records: Records, offloader: Offloader) -> None:
@@ -62,6 +62,7 @@ def _new_stubs(results: list[Slot], end: int, frame: Frame, records: Records, of
     window = frame.window_for_results(end)
     if _most_bytes(messages) <= budget.always_inline_bytes(frame.policy, window):
         return []
+    _name_results(view.transcript, end - len(results), end)
     stubs = _shorten_results(messages, offloader, window)
     if not stubs:
         return []
@@ -89,33 +90,33 @@ def offload_new_items(items: list[Any], calls: Mapping[str, str], offloader: Off
 
 def _shorten_results(messages: Sequence[Message], offloader: Offloader, window: int) -> Stubs:
     """The edits to each message that bring one turn's results within their limits; empty if they are."""
-    places = [
-        (index, at, part)
-        for index, message in enumerate(messages)
-        for at, part in enumerate(message.parts)
-        if part.is_output
-    ]
-    replacements = offloader.fit_batch([(part.tool, part.text) for _, _, part in places], window)
+    places = []
+    outputs = []
+    for index, message in enumerate(messages):
+        for at, part in enumerate(message.parts):
+            if part.is_output:
+                places.append((index, at))
+                outputs.append((part.tool, part.text))
+    replacements = offloader.fit_batch(outputs, window)
     if not replacements:
         return []
     stubs: Stubs = [{} for _ in messages]
     for which, replacement in replacements.items():
-        index, at, _ = places[which]
+        index, at = places[which]
         stubs[index][at] = replacement
     return stubs
 
 
-def _name_results(transcript: Transcript, start: int) -> None:
-    """Give each result from `start` on its tool's name. Nearly always the call is in the reply just before it."""
+def _name_results(transcript: Transcript, start: int, end: int) -> None:
+    """A limit goes by the tool's name, which only the call has. Nearly always that is in the reply just before."""
     reply = start
     while reply and transcript[reply].role == "tool":
         reply -= 1
     while reply and transcript[reply - 1].role == "assistant":
         reply -= 1
-    latest = transcript[reply:]
-    pair_results(latest)
-    if reply and _unnamed_results(latest[start - reply :]):
-        pair_results(transcript[:])  # a late result of a call that is still running
+    pair_results(transcript[reply:end])
+    if reply and _unnamed_results(transcript[start:end]):
+        pair_results(transcript[:end])  # a late result of a call that is still running
 
 
 def _unnamed_results(messages: list[Message]) -> list[Part]:

@@ -196,10 +196,11 @@ class Engine:
         is_truncated = False
         if prepared.footprint:
             prepared.footprint = prepared.footprint.answered(cache)
-            if tokens and (from_ollama or is_ollamas_model(prepared.model.name)):
+        if prepared.footprint and tokens:
+            if from_ollama or is_ollamas_model(prepared.model.name):
                 is_truncated = self._take_ollamas_count(prepared, tokens)
                 accepted = tokens
-            elif tokens and self._calibrate(prepared, tokens):
+            elif self._calibrate(prepared, tokens):
                 accepted = tokens
 
         def learn(state: State) -> None:
@@ -222,13 +223,10 @@ class Engine:
         footprint = prepared.footprint
         believed = footprint.tokens if footprint else 0
         if footprint:
-            size = None if footprint.is_corrected else refused_size(overflow, believed)
-            prepared.footprint = replace(
-                footprint,
-                refusal="bytes" if overflow.in_bytes else "tokens",
-                is_corrected=footprint.is_corrected or bool(size),
-            )
-            if size:
+            prepared.footprint = replace(footprint, refusal="bytes" if overflow.in_bytes else "tokens")
+            size = refused_size(overflow, believed)
+            if size and not footprint.is_corrected:  # once, or refusals in a row would multiply the correction
+                prepared.footprint.is_corrected = True
                 self._calibrate(prepared, size)
         self._save(prepared, lambda state: self.windows.refuse(state, prepared.model, overflow, believed))
 

@@ -100,7 +100,7 @@ class Recent:
     def add(self, prepared: Prepared, transcript: Transcript) -> None:
         with self._lock:
             others = [other for other in self._newest_first if not _is_long_answered(other, transcript)]
-            self._newest_first = [prepared, *others][:_IN_FLIGHT]
+            self._newest_first = [prepared, *others[: _IN_FLIGHT - 1]]
 
     def find(self, sent: list[Any] | None) -> Prepared | None:
         """The request that this list was prepared for, or an equal list; by default the last request."""

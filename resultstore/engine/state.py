@@ -134,31 +134,34 @@ class StateFile:
 
     def update(self, change: Callable[[State], object]) -> None:
         """Applies `change` to what is stored now, which another worker may have changed."""
-        changed = State()
-        data = b""
-
-        def apply(stored: bytes) -> bytes:
-            nonlocal changed, data
-            changed = _decode(self._data if self._is_unsaved else stored)
-            change(changed)
-            data = msgspec.json.encode(changed)
-            if len(stored) - len(data) <= _MOST_PADDING:
-                data = data.ljust(len(stored))
-            return data
-
         failure = None
         with self._lock:
             was_unsaved = self._is_unsaved
+            before = self._data
+
+            def apply(stored: bytes) -> bytes:
+                return self._take_change(before if was_unsaved else stored, change, len(stored))
+
             try:
                 self._store.update_state(apply)
             except StorageError as error:
                 failure = error
-                apply(self._data)
-            self._state, self._data = changed, data
+                apply(before)
             self._is_unsaved = failure is not None
             self.is_loaded = True
         if failure and not was_unsaved:
             self._events.warn("store_failed", f"What this session learns is kept in memory only: {failure}")
+
+    def _take_change(self, data: bytes, change: Callable[[State], object], stored_size: int) -> bytes:
+        """The change is made to a new copy, since other threads are reading the present one."""
+        state = _decode(data)
+        change(state)
+        data = msgspec.json.encode(state)
+        if stored_size - len(data) <= _MOST_PADDING:
+            data = data.ljust(stored_size)
+        self._state = state
+        self._data = data
+        return data
 
     def _load(self) -> None:
         try:

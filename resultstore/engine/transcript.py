@@ -125,8 +125,6 @@ class Transcript(Sequence[Message]):
 
     def respell(self, history: Sequence[Any], respelled: dict[int, Message]) -> None:
         for index, message in respelled.items():
-            for new, old in zip(message.parts, self[index].parts, strict=True):
-                new.tool = old.tool
             self._messages[index] = message
             self._snapshots[index] = _snapshot(history[index], message)
 
