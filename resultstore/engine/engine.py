@@ -98,7 +98,7 @@ class Engine:
             if frame.asker:
                 self.notes.plan(frame, prepared)
             if not frame.can_save_with_usage():
-                self._save(prepared, partial(_settle_pending, frame, prepared))
+                self._save_before_reply(request, frame, prepared)
             self.recent.add(prepared, view.transcript)
         return prepared
 
@@ -168,6 +168,19 @@ class Engine:
                 raise
             frame.drop_calibration()
             self._fitter.fit(frame)
+
+    def _save_before_reply(self, request: Request, frame: Frame, prepared: Prepared) -> None:
+        assert prepared.footprint
+        footprint = prepared.footprint
+        if request.compact and frame.is_answered_already():
+            # The caller may go on from the reply that it has, and that was to the view before.
+            footprint = replace(footprint, compaction=frame.last.compaction)
+
+        def settle(state: State) -> None:
+            if frame.pending:
+                state.settle(frame.pending, frame.last, footprint)
+
+        self._save(replace(prepared, footprint=footprint), settle)
 
     def _prepare_new_items(self, request: Request, items: list[Any], state: State) -> Prepared:
         model = self.windows.use(request.model, state.model)
@@ -277,9 +290,3 @@ def _asked_to_compact(request: Request, frame: Frame) -> CompactNow | None:
         if call:
             return CompactNow(requested_focus(call.text))
     return None
-
-
-def _settle_pending(frame: Frame, prepared: Prepared, state: State) -> None:
-    assert prepared.footprint
-    if frame.pending:
-        state.settle(frame.pending, frame.last, prepared.footprint)

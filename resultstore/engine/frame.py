@@ -194,14 +194,15 @@ class Frame(msgspec.Struct, kw_only=True):
             return length - 1
         return length
 
+    def is_answered_already(self) -> bool:
+        """Whether it repeats the last request, whose reply has been reported."""
+        return self.last.is_answered and self.last.length == len(self.view.transcript)
+
     def can_save_with_usage(self) -> bool:
         """An ordinary request writes the state once. Where the caller reports replies, that waits for the usage."""
         last = self.last
-        if self.pending or last.refusal:
+        if self.pending or last.refusal or self.view.compaction != last.compaction:
             return False
-        if self.view.compaction != last.compaction:
-            # `compact` on a request that is answered already. The caller may go on from that reply, to the old view.
-            return bool(self.asked) and last.is_answered and last.length == len(self.view.transcript)
         # Before the first reply we cannot know whether the caller reports them, and there is little to keep.
         return last.is_answered or not self.view.transcript.has_reply()
 
