@@ -119,8 +119,10 @@ class Folder:
     @contextmanager
     def giving_handles(self, *, alone: bool) -> Iterator[None]:
         with ExitStack() as held:
-            with disk_errors(self._top), suppress(FileNotFoundError):  # the session has just been removed
-                held.enter_context(locked(self._inside(RECORDS), shared=not alone))
+            # All pass a gate, which one who waits to be alone keeps shut. Else a stream of others would starve it.
+            with ExitStack() as gate:
+                self._lock(gate, INDEXES, shared=False)
+                self._lock(held, RECORDS, shared=not alone)
             yield
 
     @contextmanager
@@ -138,6 +140,10 @@ class Folder:
         """False for what else may lie in a root: files, links, other users' folders."""
         linked = os.path.islink(self._top) or os.path.islink(self.path(RECORDS))
         return not linked and os.path.isdir(self._top) and os.access(self._top, os.R_OK | os.X_OK)
+
+    def _lock(self, holder: ExitStack, folder: str, *, shared: bool) -> None:
+        with disk_errors(self._top), suppress(FileNotFoundError):  # the session has just been removed
+            holder.enter_context(locked(self._inside(folder), shared=shared))
 
     def _open_state(self, folder: str) -> LockedFile:
         try:

@@ -5,12 +5,16 @@ import shutil
 import stat
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
 
 from resultstore.errors import CorruptData, InvalidInput, StorageError
 from resultstore.storage import Store, gc, list_sessions, verify
+from resultstore.storage.folder import Folder
+from resultstore.storage.scratch import is_held
 from tests.storage.tools import LOG, age, fill, run, start
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
@@ -269,3 +273,19 @@ def test_gc_leaves_what_is_not_a_session(root, tmp_path):
     assert gc(root, older_than=0, max_size=0).freed == 0
     Store(root, "empty").delete()
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_an_archive_that_waits_goes_before_later_results(tmp_path):
+    Store(tmp_path, "s").put(b"first", "text", "tool")
+    folder, order = Folder(str(tmp_path), "s"), []
+
+    def take_turn(name, alone):
+        with folder.giving_handles(alone=alone):
+            order.append(name)
+
+    with ThreadPoolExecutor(2) as pool, folder.giving_handles(alone=False):
+        pool.submit(take_turn, "archive", True)
+        while not is_held(folder.path("index")):
+            time.sleep(0.01)
+        wait([pool.submit(take_turn, "result", False)], timeout=0.2)
+    assert order == ["archive", "result"]
