@@ -30,8 +30,7 @@ STATE_WAIT_SECONDS = 0.05
 
 def _settings_prefix(url: str) -> str:
     """How the environment variables for this kind of store begin."""
-    scheme = url.partition(":")[0]
-    return {"s3": "AWS", "gs": "GOOGLE", "az": "AZURE"}[scheme]
+    return {"s3": "AWS", "gs": "GOOGLE", "az": "AZURE"}[url[:2]]
 
 
 @functools.cache
