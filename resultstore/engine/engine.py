@@ -64,7 +64,6 @@ class Engine:
         self._state.forget()
         self._records = Records(self._store, self._events)
         self._views = ViewCache(self._counter)
-        self._prefix: Prefix | None = None
         self.recent = Recent()
         self.compactor = Compactor(self._store, self.policy, self.offloader, self._redact, self._summarize)
         notebook = Notebook(self._records)
@@ -114,7 +113,7 @@ class Engine:
         window = self.windows.of(model, state)
         view.count_as(model.name, request.reword)
 
-        prefix = self._prefix_of(instructions, request)
+        prefix = self._prefix_of(request, instructions, view)
         fixed = prefix.tokens + view.expiring_tokens()
         reminder = None
         if last.ending == "dropped":
@@ -143,17 +142,16 @@ class Engine:
             now=request.sent_at or time.time(),
         )
 
-    def _prefix_of(self, instructions: list[Any], request: Request) -> Prefix:
+    def _prefix_of(self, request: Request, instructions: list[Any], view: View) -> Prefix:
         tools = as_list(request.tools or [], "tools")
         system = request.system or None
-        prefix = self._prefix
-        if prefix and prefix.source == [instructions, tools, system]:
-            return prefix
+        if view.prefix and view.prefix.source == [instructions, tools, system]:
+            return view.prefix
         prefix = Prefix.of(instructions, tools, system, self._counter)
         cap = self.policy.max_prefix_tokens
         if cap is not None and prefix.tokens > cap:
             raise prefix_overflow(prefix, self.policy)
-        self._prefix = prefix
+        view.prefix = prefix
         return prefix
 
     def _compact(self, frame: Frame) -> None:

@@ -11,6 +11,7 @@ from ..formats.wire import can_copy_quickly, quick_copy
 from ..history import Message, Wire
 from ..tokens import Counter
 from ..turns import first_unexpired
+from .prefix import Prefix
 from .request import Reword
 from .transcript import Shortcuts, Transcript
 
@@ -21,6 +22,8 @@ class View:
     def __init__(self, counter: Counter) -> None:
         self.counter = counter
         self.transcript = Transcript()
+        self.prefix: Prefix | None = None
+        """What it was last sent with. An agent and its sub-agents each have their own."""
         self.has_stale_reasoning = False
         """It holds signed reasoning whose prefix is no longer what the model saw."""
         self._reword: Reword | None = None

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from resultstore import ContextOverflow, Session
-from resultstore.engine import transcript
+from resultstore.engine import prefix, transcript
 from resultstore.engine import view as view_module
 from resultstore.errors import StorageError
 from resultstore.storage import Store
@@ -151,6 +151,16 @@ def test_an_ordinary_request_makes_one_round_trip_and_reads_only_what_is_new(sta
     session.prepare(messages + turn(31, 20))
     assert trips == ["names"]
     assert (read, rendered) == (["read_message"] * 2, [])
+
+
+def test_agents_that_take_turns_each_have_their_tools_counted_once(start, monkeypatch):
+    counted, tool_tokens = [], prefix.tool_tokens
+    monkeypatch.setattr(prefix, "tool_tokens", lambda *given: counted.append(1) or tool_tokens(*given))
+    session = start()
+    for turns in range(4):
+        for agent in ("planner", "coder"):
+            session.prepare(history(turns, question=agent), tools=[{"name": agent}])
+    assert len(counted) == 2
 
 
 def test_a_restart_writes_nothing(start, monkeypatch):
