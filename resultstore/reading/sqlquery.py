@@ -35,6 +35,9 @@ _BEFORE_ALL_COLUMNS = ("select", "distinct", "all", ",", ".")
 _TRUE_DIVISION = "*1e0/"
 """Stands for `/`, whose precedence it has. Nobody writes it so, which lets it be taken out of a title again."""
 _ROUNDS_DOWN = re.compile(r"/\s*(\d+)[\s)]*\*\s*\1(?![\w.])")  # age / 10 * 10, which makes sense only so
+_MAY_MEAN_WHOLE = re.compile(re.escape(_TRUE_DIVISION) + r"\s*\d+\b(?!\.|\s+as\s+int)", re.IGNORECASE)
+"""As in seconds / 3600, or a median's (n + 1) / 2. Its author may count on SQLite to drop the fraction."""
+_KEEPS_THE_FRACTION = "Here 7 / 2 is 3.5. For a bucket or a row's number, write cast(a / b as integer)."
 _CELL_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
@@ -57,15 +60,20 @@ def read_sql(blob: Blob, sql: str, skip: int, room: int) -> str:
     loaded = [_load(name, table, tokens, words) for name, table in _named_tables(tables, words).items()]
     column_notes = [note for each in loaded for note in _settle(each, words)]
 
-    job = {"sql": _as_meant(sql), "skip": skip, "room": room, "seconds": MAX_SECONDS}
+    meant = _as_meant(sql)
+    on_division = [_KEEPS_THE_FRACTION] if _MAY_MEAN_WHOLE.search(meant) else []
+
+    job = {"sql": meant, "skip": skip, "room": room, "seconds": MAX_SECONDS}
     outcome = _run(job | {"tables": list(map(_statements, loaded))}, chain.from_iterable(map(_values, loaded)))
+    if on_division and outcome.get("error") == "datatype mismatch":  # a fraction as a limit or an offset
+        raise InvalidInput(f"limit and offset take whole numbers. {_KEEPS_THE_FRACTION}")
     if "error" in outcome:
         raise _explained(outcome["error"], tables | {each.name: each.table for each in loaded}, tokens, room)
     if skip and skip >= outcome["count"]:
         raise InvalidInput(f"With sql, offset counts rows of the answer, which has only {outcome['count']}.")
 
     columns = [column for each in loaded for column in each.columns]
-    notes = [*doubts(outcome["rows"], columns, words), *column_notes, *_notes_on_tables(loaded)]
+    notes = [*doubts(outcome["rows"], columns, words), *on_division, *column_notes, *_notes_on_tables(loaded)]
     if len(tables) > 1:
         notes.insert(0, f"It holds {len(tables)} tables: {_tables_listed(tables, room // 4)}.")
     if not ADDING.isdisjoint(words):

@@ -59,8 +59,6 @@ def doubts(rows: list[list[Any]], columns: list[Column], words: list[str]) -> It
         yield from _about_nulls(column, words)
         if not column.is_numeric and column.examples:
             yield from _about_text(column, words)
-    if _may_mean_buckets(words):
-        yield "Here / keeps the fraction. For whole buckets, write cast(a / b as integer)."
 
 
 def _about_nulls(column: Column, words: list[str]) -> Iterator[str]:
@@ -93,16 +91,6 @@ def _ends_at_a_day(column: Column, words: list[str]) -> bool:
     tests = (words[at + 1 : at + 5] for at, word in enumerate(words[:-2]) if word == column.name.lower())
     bounds = (test[-1] if test[0] == "between" else test[1] for test in tests if test[0] in ("between", "<=", ">"))
     return any(map(_DAY.fullmatch, bounds))
-
-
-def _may_mean_buckets(words: list[str]) -> bool:
-    """As in `group by seconds / 3600`. A sum that is divided, or a quotient that is worked on, is something else."""
-    if "group" not in words:
-        return False
-    for dividend, operator, divisor, rest in zip(words, words[1:], words[2:], [*words[3:], ""], strict=False):
-        if operator == "/" and divisor.isdecimal() and dividend != ")" and rest not in ("*", ")"):
-            return "cast" not in words
-    return False
 
 
 def _examples(column: Column) -> str:

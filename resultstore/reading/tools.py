@@ -26,7 +26,7 @@ TOOLS: list[dict[str, Any]] = [
                 "json": {"type": "string", "description": "JMESPath, like items[?id=='a'].name"},
                 "sql": {
                     "type": "string",
-                    "description": "SQLite on CSV or JSON rows, like select a, sum(b) from result group by 1",
+                    "description": "SQLite on CSV or JSON rows, like select a, sum(b) from result group by 1. 7/2=3.5",
                 },
             },
             "required": ["handle"],

@@ -51,7 +51,7 @@ class Column:
 
     @property
     def sql_type(self) -> str:
-        """In a numeric column SQLite turns 1.0 into 1, and then 1.0 / 2.0 is 0. In a real one it rounds long ids."""
+        """In a numeric column SQLite turns 1.0 into 1, so some cells would be whole. A real one rounds long ids."""
         if not self.is_numeric:
             return "text"
         return "real" if self._has_fractions and not self._has_long_numbers else "numeric"
