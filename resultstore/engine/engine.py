@@ -172,7 +172,7 @@ class Engine:
         footprint = prepared.footprint
         if request.compact and frame.is_answered_already():
             # The caller may go on from the reply that it has, and that was to the view before.
-            footprint = replace(footprint, compaction=frame.last.compaction)
+            footprint = replace(footprint, compaction=frame.last.compaction, is_answered=True)
 
         def settle(state: State) -> None:
             if frame.pending:

@@ -69,6 +69,9 @@ class Records:
         went_on_without_it = view.compaction != last.compaction and last.length >= max(view.covered, 1)
         if went_on_without_it:
             view.doubt_reasoning(view.covered)
+        elif view.record and last.length == view.covered and not last.is_answered:
+            # Any request since would have left a footprint. So a second reply answers one that we never prepared.
+            view.doubt_reasoning(view.transcript.end_of_reply(view.covered))
 
     def named(self, listing: Listing, name: str) -> Record | None:
         """A compaction by its name. The last one is kept, since a request may ask for it twice."""

@@ -87,6 +87,13 @@ class Transcript(Sequence[Message]):
     def starts_with(self, length: int, chain: int) -> bool:
         return 0 < length <= len(self._chains) and self.chain(length) == chain
 
+    def end_of_reply(self, start: int) -> int:
+        """The index after the first reply from `start` on. The transcript's length if there is none."""
+        for index in range(start + 1, len(self)):
+            if self[index - 1].role == "assistant" and self[index].role != "assistant":
+                return index
+        return len(self)
+
     # No block is skipped that has a cache marker or the first message of its spelling, so these need read none.
 
     def examples(self, end: int) -> list[Message]:

@@ -115,6 +115,29 @@ def test_a_request_that_is_compacted_after_its_reply_has_come(start, is_sent_aga
     assert thoughts(start().prepare(go_on(messages, sent, 3))) == ([3] if is_sent_again else [])
 
 
+def test_a_request_that_is_compacted_twice_after_its_reply_has_come(start):
+    session, messages = start(), unmanaged(600, 600, 600)
+    sent = session.prepare(messages)
+    session.record_usage(provider.accept(sent))
+    session.compact(messages)
+    session.compact(messages)
+    assert thoughts(start().prepare(go_on(messages, sent, 3))) == []
+
+
+def test_compacting_the_start_of_a_history_that_was_never_prepared(start):
+    start().compact(unmanaged(600, 600, 600))
+    messages = unmanaged(600, 600, 600, 300, 300)
+    view = start().prepare(messages)
+    assert thoughts(view) == []
+    assert thoughts(start().prepare(go_on(messages, view, 5))) == [5]
+
+
+def test_a_turn_that_the_caller_wrote_itself_leaves_thinking_sound(start):
+    messages = unmanaged(600, 600, 600)
+    messages = go_on(messages, start().compact(messages), 3) + turn(4, 100, "anthropic")
+    assert thoughts(start().prepare(messages)) == [3]
+
+
 def test_sub_agents_that_share_a_first_message_and_a_result(start):
     session, first = start(), unmanaged(5000, 300)
     second = go_on(first[:3], first[:3], 5)
