@@ -60,6 +60,8 @@ def markers_in(value: Any) -> Iterator[Any]:
                     yield item[name]
         elif isinstance(item, (list, tuple)):
             waiting += item
+        elif hasattr(type(item), "model_dump"):  # an SDK's block, such as one of a reply that the caller has marked
+            waiting.append(dict(item))
 
 
 def marked_lifetime(markers: Iterable[Any]) -> int | None:

@@ -5,6 +5,7 @@ import json
 import time
 
 import pytest
+from anthropic.types import ToolUseBlock
 
 from resultstore import Policy, Session
 from tests.calling.provider import conversation, error, method, request
@@ -150,6 +151,14 @@ def test_the_cache_is_turned_on_from_the_second_request():
     body = marked(conversation("anthropic", 1))
     assert body["cache_control"] == {"type": "ephemeral"}
     assert body["messages"] == conversation("anthropic", 1)
+
+
+def test_a_marker_on_an_sdk_object_is_the_callers_own():
+    history = conversation("anthropic", 1)
+    call = ToolUseBlock(**history[1]["content"][0])
+    call.cache_control = {"type": "ephemeral", "ttl": "1h"}
+    history[1]["content"] = [call]
+    assert list(markers_in(marked(history))) == [call.cache_control]
 
 
 def test_the_cache_is_left_off_while_requests_come_too_far_apart_to_read_it(pause):
