@@ -70,6 +70,7 @@ class SdkCall(Adapter):
             [_countable(tool) for tool in dialect.tools(arguments)],
             dialect.system(arguments),
             model=model,
+            output_schema=dialect.output_schema(arguments),
             can_read_back=self._can_read_back,
             continues_on_server=dialect.continues_on_server(arguments),
             cache_lifetime=SHORTEST_LIFETIME if self._cache_control else dialect.cache_lifetime(arguments),

@@ -13,6 +13,7 @@ from ..errors import ContextOverflow
 from ..events import Events
 from ..formats.caching import CacheUse
 from ..formats.ollama import is_ollamas_model
+from ..formats.output_schema import schema_text
 from ..formats.overflow import Overflow
 from ..offloading import Offloader, Redactor
 from ..policy import Policy
@@ -145,9 +146,10 @@ class Engine:
     def _prefix_of(self, request: Request, instructions: list[Any], view: View) -> Prefix:
         tools = as_list(request.tools or [], "tools")
         system = request.system or None
-        if view.prefix and view.prefix.source == [instructions, tools, system]:
+        output_schema = schema_text(request.output_schema)
+        if view.prefix and view.prefix.source == [instructions, tools, system, output_schema]:
             return view.prefix
-        prefix = Prefix.of(instructions, tools, system, self._counter)
+        prefix = Prefix.of(instructions, tools, system, self._counter, output_schema)
         cap = self.policy.max_prefix_tokens
         if cap is not None and prefix.tokens > cap:
             raise prefix_overflow(prefix, self.policy)

@@ -1,4 +1,4 @@
-"""The fixed part of a request: leading instructions and tool schemas."""
+"""The fixed part of a request: leading instructions, and the schemas of the tools and of the answer."""
 
 import json
 from typing import Any, NamedTuple
@@ -15,7 +15,9 @@ class Prefix(NamedTuple):
     tokens: int
 
     @classmethod
-    def of(cls, leading: list[Any], tools: list[Any], system: Any, counter: Counter) -> "Prefix":
+    def of(
+        cls, leading: list[Any], tools: list[Any], system: Any, counter: Counter, output_schema: str = ""
+    ) -> "Prefix":
         messages = [read_message(message, index) for index, message in enumerate(leading)]
         if system:
             messages.append(read_instructions(system))
@@ -23,8 +25,9 @@ class Prefix(NamedTuple):
         sizes = {
             "the system prompt": sum(map(counter.message, messages)),
             "the tool schemas": tool_tokens(tools, counter),
+            "the schema of the answer": counter.text(output_schema),
         }
-        return cls(snapshot([leading, tools, system]), text, sizes, sum(sizes.values()))
+        return cls(snapshot([leading, tools, system, output_schema]), text, sizes, sum(sizes.values()))
 
 
 def tool_tokens(tools: list[Any], counter: Counter) -> int:

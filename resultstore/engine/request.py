@@ -54,6 +54,8 @@ class Request(msgspec.Struct, frozen=True):
     """None where the caller does not know them. Those of the conversation's last request then count."""
     system: Any = None
     model: Model | None = None
+    output_schema: Any = None
+    """That of a structured answer, which is only counted."""
     compact: CompactNow | None = None
     can_read_back: bool = True
     """False if the model has no `read_result`. A result is then shortened only where the request would not fit."""

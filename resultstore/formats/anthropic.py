@@ -81,6 +81,9 @@ class Anthropic(Dialect):
             block["is_error"] = True
         return block
 
+    def output_schema(self, request: Wire) -> Any:
+        return request.get("output_format") or field(request.get("output_config"), "format")
+
     def continues_on_server(self, request: Wire) -> bool:
         return bool(field(request.get("thread"), "type") == "continue")
 
@@ -92,7 +95,7 @@ class Anthropic(Dialect):
         has_server = request.get("mcp_servers") or request.get("container")
         require_plain_answer(
             forces_tool=field(request.get("tool_choice"), "type") in ("any", "tool"),
-            requires_format=request.get("output_format") or field(request.get("output_config"), "format"),
+            requires_format=self.output_schema(request),
             has_hosted_tool=has_server or not all(map(_is_client_tool, tools)),
         )
         model = self.model(request)

@@ -113,6 +113,10 @@ class Chat(Dialect):
     def tools(self, request: Wire) -> list[Any]:
         return [*super().tools(request), *(request.get("functions") or ())]
 
+    def output_schema(self, request: Wire) -> Any:
+        output = request.get("response_format")
+        return None if field(output, "type") == "text" else output
+
     def takes_tools(self, request: Wire) -> bool:
         """OpenAI refuses them beside the older `functions`."""
         return not request.get("functions")
@@ -125,13 +129,11 @@ class Chat(Dialect):
 
     def changes_for(self, request: Wire, question: Question) -> Wire:
         model = self.model(request)
-        output = request.get("response_format")
-        has_format = output and field(output, "type") != "text"
         has_other_tool = any(field(tool, "type") not in (None, *self.call_kinds) for tool in self.tools(request))
         has_hosted_field = any(request.get(name) not in (None, False, []) for name in _HOSTED_TOOL_FIELDS)
         require_plain_answer(
             forces_tool=forces_tool(request.get("tool_choice")) or forces_tool(request.get("function_call")),
-            requires_format=has_format or any(map(request.get, _FORMAT_FIELDS)),
+            requires_format=self.output_schema(request) or any(map(request.get, _FORMAT_FIELDS)),
             has_hosted_tool=has_other_tool or has_hosted_field or _SEARCHES_UNASKED.search(str(model)),
         )
         thinking = request.get("thinking") or request.get("reasoning") or request.get("reasoning_effort")

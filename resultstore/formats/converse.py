@@ -109,6 +109,10 @@ class Converse(Dialect):
     def tools(self, request: Wire) -> list[Any]:
         return list(field(request.get("toolConfig"), "tools") or ())
 
+    def output_schema(self, request: Wire) -> Any:
+        native = nested_field(request, "additionalModelRequestFields", "output_config", "format")
+        return nested_field(request, "outputConfig", "textFormat") or native
+
     def takes_tools(self, request: Wire) -> bool:
         """A managed prompt brings its tools, and refuses others."""
         return ":prompt/" not in str(request.get("modelId"))
@@ -122,11 +126,10 @@ class Converse(Dialect):
             raise CannotAsk("a managed prompt may force a tool, or have one that the provider runs itself")
         native = request.get("additionalModelRequestFields") or {}  # in the words of the model's own API
         choice = field(request.get("toolConfig"), "toolChoice") or {}
-        output_format = field(request.get("outputConfig"), "textFormat")
         has_system_tool = any(tool.keys() - {"toolSpec", "cachePoint"} for tool in self.tools(request))
         require_plain_answer(
             forces_tool=choice.keys() - {"auto"} or field(native.get("tool_choice"), "type") in ("any", "tool"),
-            requires_format=output_format or field(native.get("output_config"), "format"),
+            requires_format=self.output_schema(request),
             has_hosted_tool=has_system_tool or native.get("tools"),
         )
         model = self.model(request)

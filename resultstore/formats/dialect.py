@@ -136,6 +136,10 @@ class Dialect(ABC):
     def tools(self, request: Wire) -> list[Any]:
         return list(request.get("tools") or ())
 
+    @abstractmethod
+    def output_schema(self, request: Wire) -> Any:
+        """The format that it requires of the answer, as the caller gave it. None for plain text."""
+
     def takes_tools(self, request: Wire) -> bool:
         """Whether tools of ours can be added, without a refusal and without displacing any."""
         return True

@@ -114,7 +114,7 @@ class Gemini(Dialect):
         return [self.text_message("user", contents)] if isinstance(contents, str) else contents
 
     def max_output(self, request: Wire) -> int:
-        config = _get(request, "generationConfig") or request.get("config")
+        config = _generation_config(request)
         return count(config, _spelling(config, "maxOutputTokens"))
 
     def system(self, request: Wire) -> Any:
@@ -125,6 +125,10 @@ class Gemini(Dialect):
 
     def tools(self, request: Wire) -> list[Any]:
         return list(field(_config(request), "tools") or ())
+
+    def output_schema(self, request: Wire) -> Any:
+        output = _generation_config(request)
+        return _get(output, "responseJsonSchema") or _get(output, "responseSchema") or _get(output, "responseFormat")
 
     def with_tools(self, request: Wire, ours: Sequence[Any]) -> Wire:
         config = _config(request)
@@ -211,6 +215,10 @@ def _config(request: Wire) -> Any:
     """The SDK keeps in `config` what a JSON body has at the top."""
     is_body = "model" not in request or any(name in request for name in _CONFIG_OF_A_BODY)
     return request if is_body else request.get("config")
+
+
+def _generation_config(request: Wire) -> Any:
+    return _get(request, "generationConfig") or request.get("config")
 
 
 def _as_keywords(config: Any) -> Wire:

@@ -95,6 +95,10 @@ class Responses(Dialect):
             return request
         return super().with_history(request, view)
 
+    def output_schema(self, request: Wire) -> Any:
+        output = request.get("text_format") or nested_field(request, "text", "format")
+        return None if field(output, "type") == "text" else output
+
     def takes_tools(self, request: Wire) -> bool:
         """Any list of tools would replace a stored prompt's own."""
         return bool(request.get("tools")) or not request.get("prompt")
@@ -113,10 +117,9 @@ class Responses(Dialect):
         history = self.history(request)
         hosted = list(_hosted_kinds([*self.tools(request), *_added_tools(history)]))
         only_look_up = all(kind.startswith(_HOSTED_LOOKUPS) for kind in hosted)
-        output = nested_field(request, "text", "format")
         require_plain_answer(
             forces_tool=forces_tool(request.get("tool_choice")),
-            requires_format=request.get("text_format") or (output and field(output, "type") != "text"),
+            requires_format=self.output_schema(request),
             has_hosted_tool=not only_look_up or nested_field(request, "multi_agent", "enabled"),
         )
         if drops_old_reasoning(request):

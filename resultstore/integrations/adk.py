@@ -177,11 +177,13 @@ class _ModelCall(Adapter):
     def request(self) -> Request:
         request = self._original
         self._reflection = self._session.mirror.reflect(request.contents, TRANSLATION)
+        keywords = {"model": request.model, "config": request.config}
         return Request(
             self._reflection.history(),
             _schemas(request.config),
-            _GEMINI.system({"model": request.model, "config": request.config}),
+            _GEMINI.system(keywords),
             model=Model(request.model or ""),
+            output_schema=_GEMINI.output_schema(keywords),
             can_read_back=self._can_read_back,
             continues_on_server=bool(request.previous_interaction_id),
             is_mirrored=True,

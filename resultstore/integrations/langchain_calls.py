@@ -51,7 +51,13 @@ class ModelCall(Adapter):
         system = request.system_message and request.system_message.text
         lifetime = requested_lifetime(request.model_settings)
         return Request(
-            self._reflection.history(), tools, system, model=self._model, cache_lifetime=lifetime, is_mirrored=True
+            self._reflection.history(),
+            tools,
+            system,
+            model=self._model,
+            output_schema=getattr(request.response_format, "schema", None),
+            cache_lifetime=lifetime,
+            is_mirrored=True,
         )
 
     def payload(self, messages: list[Any] | None) -> ModelRequest[Any]:

@@ -128,6 +128,7 @@ class _ModelCall(Adapter):
             self._schemas(),
             self._given["system_instructions"],
             model=engine.Model(self._name),
+            output_schema=self._output_schema(),
             can_read_back=not self._leaves_tools_out,
             continues_on_server=self._on_server,
             cache_lifetime=requested_lifetime(vars(self._given["model_settings"])),
@@ -177,7 +178,7 @@ class _ModelCall(Adapter):
             raise CannotAsk("the model's one connection would make the next request wait")
         require_plain_answer(
             forces_tool=False,  # it is among the settings
-            requires_format=given["output_schema"] and not given["output_schema"].is_plain_text(),
+            requires_format=self._output_schema() is not None,
             has_hosted_tool=not all(isinstance(tool, _CLIENT_TOOLS) for tool in given["tools"]),
         )
         settings = given["model_settings"]
@@ -195,6 +196,10 @@ class _ModelCall(Adapter):
 
         running().notes_need_loop = True
         return ask
+
+    def _output_schema(self) -> Wire | None:
+        output = self._given["output_schema"]
+        return None if output is None or output.is_plain_text() else output.json_schema()
 
     def _schemas(self) -> list[Wire]:
         schemas = []

@@ -139,11 +139,18 @@ class _ModelCall(Adapter):
             for tool in (*parameters.function_tools, *parameters.output_tools)
             if not tool.defer_loading or tool.name in parameters.revealed_tool_names
         ]
+        output = None if parameters.output_tools else parameters.output_object  # else it is among the tools
         system = "\n\n".join(part.content for part in parameters.instruction_parts or ())
         model = model_with_total(context.model.model_name, context.model.context_window)
         lifetime = claudes_cache_lifetime(self._settings()) if needs_markers(model.name) else None
         return Request(
-            self._reflection.history(), tools, system, model=model, cache_lifetime=lifetime, is_mirrored=True
+            self._reflection.history(),
+            tools,
+            system,
+            model=model,
+            output_schema=output and output.json_schema,
+            cache_lifetime=lifetime,
+            is_mirrored=True,
         )
 
     def _settings(self) -> Wire:

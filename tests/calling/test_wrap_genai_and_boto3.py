@@ -12,13 +12,14 @@ import zlib
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import boto3
+import pydantic
 import pytest
 from botocore.config import Config
 from botocore.exceptions import ClientError
 from google import genai
 from google.genai import errors, types
 
-from resultstore import InvalidInput, Session
+from resultstore import ContextOverflow, InvalidInput, Session
 from tests.support.conversations import history, prose, text_of, turn
 from tests.support.providers import Converse, Gemini, Rejected, png
 
@@ -284,3 +285,26 @@ def test_a_phase_boundary_asks_for_notes_and_runs_no_function(method, server):
     [failure] = [event.data for event in events if event.kind == "notes_failed"]  # the server accepted it
     assert failure["input_tokens"] > 1000
     assert ran == []
+
+
+class Audit(pydantic.BaseModel):
+    verdict: str = pydantic.Field(description=prose(4000))
+
+
+SCHEMA = Audit.model_json_schema()
+TEXT_FORMAT = {"type": "json_schema", "structure": {"jsonSchema": {"schema": json.dumps(SCHEMA)}}}
+
+
+@pytest.mark.parametrize(
+    ("method", "output"),
+    [
+        ("gemini generate_content", {"config": {"response_json_schema": SCHEMA}}),
+        ("gemini generate_content", {"config": types.GenerateContentConfig(response_schema=list[Audit])}),
+        ("gemini generate_content", {"config": {"response_schema": types.Schema(description=prose(4000))}}),
+        ("converse converse", {"outputConfig": {"textFormat": TEXT_FORMAT}}),
+    ],
+)
+def test_the_schema_of_the_answer_is_counted(method, output, server):
+    arguments = arguments_of(method, history(0, format=format_of(method))) | output
+    with pytest.raises(ContextOverflow, match="the schema of the answer"):
+        wrapped(method, server, Session(window=3000))(**arguments)

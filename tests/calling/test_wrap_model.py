@@ -329,3 +329,29 @@ def test_a_thread_in_the_extra_body_is_not_compacted():
     history = conversation("anthropic", 20)
     create(**request("anthropic", history, extra_body={"thread": {"type": "continue", "previous_message_id": "m"}}))
     assert len(sent(provider.bodies[0])) == len(history)
+
+
+class Audit(pydantic.BaseModel):
+    verdict: str = pydantic.Field(description=report(0, lines=300))
+
+
+SCHEMA = {"type": "json_schema", "name": "audit", "schema": Audit.model_json_schema()}
+
+
+@pytest.mark.parametrize(
+    ("api", "name", "output"),
+    [
+        ("chat", "create", {"response_format": {"type": "json_schema", "json_schema": SCHEMA}}),
+        ("chat", "parse", {"response_format": Audit}),
+        ("responses", "create", {"text": {"format": SCHEMA}}),
+        ("responses", "parse", {"text_format": Audit}),
+        ("anthropic", "create", {"output_config": {"format": SCHEMA}}),
+        ("anthropic", "parse", {"output_format": Audit}),
+    ],
+)
+def test_the_schema_of_the_answer_is_counted(api, name, output):
+    provider = Provider()
+    _, create = wrapped(api, provider, Session(window=3000), name)
+    with pytest.raises(ContextOverflow, match="the schema of the answer"):
+        create(**request(api, conversation(api, 0), **output))
+    assert not provider.bodies
