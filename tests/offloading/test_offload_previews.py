@@ -79,6 +79,11 @@ KINDS = {
         "".join(f"\n## Step {n}\n{PASSING[:9000]}\n" for n in "abc") + f"FAIL: Error: one\nERROR: two\n{PASSING}",
         ["Error: one", "ERROR: two", "## Step b"],
     ),
+    "stamped failures beside headings": (
+        "".join(f"\n## Step {n}\n{PASSING[:9000]}\n" for n in "abc")
+        + f"2027-01-04 10:00:01 | ERROR | db down\ntime=2027-01-04T10:00:02Z level=ERROR msg=no_lock\n{PASSING}",
+        ["db down", "no_lock", "## Step b"],
+    ),
     "comments between fences": (
         "".join(f"\n## Part {n}\n{'Words. ' * 300}\n```sh\nls\n\n# clear {n}\n\n# go {n}\n```\n" for n in range(40)),
         ["## Part 16", "## Part 24"],

@@ -46,6 +46,7 @@ _HARMLESS = re.compile(
 )
 _QUOTING = re.compile(r"""^[-+]|["'`(#=|*]|//""")
 """What stands before a failure's word in a diff, a string, a comment, a call or a table."""
+_TIME_STAMP = re.compile(r"\[?(?:\w+=\"?)?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d")
 
 
 class Failures(NamedTuple):
@@ -89,6 +90,8 @@ def find_failures(blob: Blob, suspects: list[Suspect] | None = None) -> Failures
 
 def is_reported(failure: Line) -> bool:
     """Whether a program printed it. Source code and documents have such words too, but within something else."""
+    if _TIME_STAMP.match(failure.text):  # a logger's own fields may have any marks between them
+        return True
     word = _SURE.search(failure.text)
     assert word
     is_statement = failure.text.endswith((";", ",", "{", "("))
