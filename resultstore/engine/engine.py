@@ -210,11 +210,14 @@ class Engine:
         if prepared.footprint:
             prepared.footprint = prepared.footprint.answered(cache)
         if prepared.footprint and tokens:
+            size = tokens
             if from_ollama or is_ollamas_model(prepared.model.name):
-                is_truncated = self._take_ollamas_count(prepared, tokens)
+                size = max(tokens, prepared.footprint.tokens)  # it counts only what it has kept
+                is_truncated = was_truncated(prepared, tokens)
+            if self._calibrate(prepared, size):
                 accepted = tokens
-            elif self._calibrate(prepared, tokens):
-                accepted = tokens
+            if is_truncated:
+                self._take_as_refused(prepared, tokens)
 
         def learn(state: State) -> None:
             self.windows.accept(state, prepared.model, accepted)
@@ -243,17 +246,13 @@ class Engine:
                 self._calibrate(prepared, size)
         self._save(prepared, lambda state: self.windows.refuse(state, prepared.model, overflow, believed))
 
-    def _take_ollamas_count(self, prepared: Prepared, tokens: int) -> bool:
-        """It counts only what it has kept, so it never lowers the estimate. Says whether it shows a loss."""
+    def _take_as_refused(self, prepared: Prepared, tokens: int) -> None:
+        """Ollama has read only so many tokens of it."""
         assert prepared.footprint
         believed = prepared.footprint.tokens
-        is_truncated = was_truncated(prepared, tokens)
-        self._calibrate(prepared, max(tokens, believed))
-        if is_truncated:
-            message = f"Ollama has read only {tokens:,} of about {believed:,} tokens: give its context length as window"
-            self._events.warn("overflow", message, limit=None, tokens=believed)
-            prepared.footprint = replace(prepared.footprint, refusal="tokens")
-        return is_truncated
+        message = f"Ollama has read only {tokens:,} of about {believed:,} tokens: give its context length as window"
+        self._events.warn("overflow", message, limit=None, tokens=believed)
+        prepared.footprint = replace(prepared.footprint, refusal="tokens")
 
     def _calibrate(self, prepared: Prepared, tokens: int) -> bool:
         footprint = prepared.footprint

@@ -8,7 +8,7 @@ _FINGERPRINT = "fp_ollama"
 _NAME = re.compile(
     r"^ollama(?:_chat)?[/:]"  # as LiteLLM and the frameworks name it
     r"|:(?:latest|e?[\d.x]+[bm])\b"  # a tag, as in qwen3:8b
-    r"|^[a-z]{3,}\d[\d.]*$"  # a name without a tag, such as llama3.2
+    r"|^(?!gpt)[a-z]{3,}\d[\d.]*$"  # a name without a tag, such as llama3.2; gpt4 is a deployment on Azure
 )
 
 

@@ -62,6 +62,14 @@ def test_its_own_apis_count_does_not_either():
     assert session.context_tokens == estimate + 500
 
 
+def test_a_count_that_cannot_be_true_does_not_hold_the_window_up():
+    session = Session(window=8000, model="qwen3:8b")
+    session.prepare([{"role": "user", "content": prose(5000)}])
+    session.record_usage({"prompt_tokens": 900_000})
+    assert session.recover(ValueError("Your input exceeds the context window"))
+    assert session.window < 5000
+
+
 def test_reasoning_that_the_template_leaves_out_is_no_loss():
     session, losses = converse(Ollama(), turns=20, reasoning=prose(2000))
     assert (losses, session.window) == (0, 128_000)
@@ -78,5 +86,13 @@ def test_a_count_of_only_the_uncached_part_is_no_loss():
 
 def test_which_names_are_ollamas():
     assert all(map(is_ollamas_model, ["llama3.2", "gemma3n:e4b", "mixtral:8x7b", "x:latest", "ollama_chat/mistral"]))
-    others = ["o3", "gpt-5", "qwen3-max", "qwen/qwen3-8b:free", "us.amazon.nova-pro-v1:0", "ft:gpt-4:acme::4b1c"]
+    others = [
+        "gpt4",
+        "o3",
+        "gpt-5",
+        "qwen3-max",
+        "qwen/qwen3-8b:free",
+        "us.amazon.nova-pro-v1:0",
+        "ft:gpt-4:acme::4b1c",
+    ]
     assert not any(map(is_ollamas_model, others))
