@@ -18,7 +18,8 @@ _LOCAL_DATE = re.compile(
 _CODE_TITLE = re.compile(r"(?i)version|release|(?:^|[\W_])(?:code|id|sku|section)$")  # 3.10 is not 3.1
 _LARGEST_EXACT_FLOAT = 10**15  # a double holds 15 digits
 _EXAMPLES = 4  # enough to show the spelling of values in one line
-_CELLS_FOR_EXAMPLES = 200
+_CELLS_FOR_EXAMPLES = 200  # of a batch, so that a column with few values is not read whole
+_CELLS_FOR_A_NUMBER = 20  # of a batch of text; finding a number there only earns the column a note
 
 
 class Column:
@@ -75,7 +76,8 @@ class Column:
             if largest > _LARGEST_INTEGER:
                 self._refuse(str(largest))
         if str in types:
-            self._observe_texts(set(cells) if types == {str} else {cell for cell in cells if type(cell) is str})
+            texts = cells if types == {str} else [cell for cell in cells if type(cell) is str]
+            self._observe_texts(set(texts))
 
     def _observe_texts(self, texts: set[str]) -> None:
         self.has_nulls = self.has_nulls or "" in texts
@@ -83,13 +85,14 @@ class Column:
         joined = "\n".join(texts) + "\n"
         self._has_lost_letters = self._has_lost_letters or "\ufffd" in joined
         if not self.marks:
-            self._has_numbers = self._has_numbers or any(map(is_number, list(texts)[:20]))
+            self._has_numbers = self._has_numbers or any(map(is_number, list(texts)[:_CELLS_FOR_A_NUMBER]))
             return
         self._has_fractions = self._has_fractions or "." in joined
         if _PLAIN.fullmatch(joined) and joined.count("\n") == len(texts):  # most columns: one quick test for all cells
             self._has_numbers = True
             # A fraction shows which decimal mark it is, or that this is a column of versions.
-            texts = {text for text in texts if "." in text} if "," in self.marks and "." in joined else set()
+            may_tell_more = "," in self.marks and "." in joined
+            texts = {text for text in texts if "." in text} if may_tell_more else set()
         else:
             self._is_plain = self._is_plain and not texts
         for text in sorted(texts):

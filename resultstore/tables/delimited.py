@@ -21,6 +21,7 @@ _MOST_TITLE_ROWS = 20  # a bank statement's preamble has about ten
 _MOST_FOOTER_ROWS = 5  # a total, a source and a few remarks
 _LONGEST_TITLE = 60  # a longer one is a sentence of a log
 _LONGEST_LONE_CELL = 80  # longer lines with no delimiter are prose or a log, not a table of one column
+_LEAST_FIT = 0.5  # of the rows are as wide as the header; with fewer, the delimiter is only punctuation
 _EMPHASIS = re.compile(r"^\s*(\*\*|`)(.+)\1\s*$")  # of Markdown
 _REMARK = re.compile(r"# |sep=|(?:warning|note|info|notice): ", re.IGNORECASE)
 _LONE_TITLE = re.compile(r"[\w.@/-]+(?: \w+)?")
@@ -110,10 +111,12 @@ class Delimited(Table):
                 remarks += filter(_is_lone_remark, batch)
                 batch = list(filterfalse(_is_lone_remark, batch))
             held += batch
-            data, held = held[:-_MOST_FOOTER_ROWS], held[-_MOST_FOOTER_ROWS:]
+            data = held[:-_MOST_FOOTER_ROWS]
+            held = held[-_MOST_FOOTER_ROWS:]
             yield subtotals.without(data)
         start = footer_start(held, len(self._kept))
-        data, footer = subtotals.without(held[:start]), held[start:]
+        data = subtotals.without(held[:start])
+        footer = held[start:]
         doubtful = subtotals.doubtful
         if len(data) > 1 and (is_statistic(data[-1]) or is_bare_total(data[-1], data[:-1])):
             doubtful.append(data[-1])
@@ -155,7 +158,7 @@ def delimited_table(span: Span) -> Delimited | None:
     samples = {delimiter: sample_rows(lines, delimiter) for delimiter in FORMATS if delimiter in text}
     fits = {delimiter: _fit(sample) for delimiter, sample in samples.items()}
     best = max(fits, key=fits.__getitem__, default=None)
-    if best and fits[best][0] > 0.5:
+    if best and fits[best][0] > _LEAST_FIT:
         return Delimited(span, best, lines)
     column = sample_rows(lines, "\t")
     is_column = all(len(row) == 1 and len(row[0]) < _LONGEST_LONE_CELL for row in column)
@@ -170,7 +173,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _fit(rows: list[Row]) -> tuple[float, bool]:
-    """How well a delimiter explains the sample: the share of rows that are as wide as the header."""
+    """How well a delimiter explains the sample: the share of rows as wide as the header, and whether that is first."""
     width = _usual_width(rows)
     if width == 1:
         return 0, False
@@ -179,7 +182,8 @@ def _fit(rows: list[Row]) -> tuple[float, bool]:
     # Decimal commas also make rows of one width, but not in the header.
     if len(table) < 2 or (header and header_evidence(table[0], table[1:]) < 0):
         return 0, False
-    return sum(len(row) in (width, len(table[0])) for row in table) / len(table), header == 0
+    fitting = sum(len(row) in (width, len(table[0])) for row in table)
+    return fitting / len(table), header == 0
 
 
 def _header_row(rows: list[Row], width: int) -> int:

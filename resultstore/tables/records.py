@@ -1,5 +1,6 @@
 """JSON and JSON Lines as a table. Rows stay undecoded (`Raw`) until their batch is read."""
 
+import codecs
 import json
 import re
 from collections import Counter
@@ -18,9 +19,13 @@ from .table import BATCH_ROWS, Cells, Table, batched, unique_names
 MOST_COLUMNS = 1000  # half of what SQLite allows; more keys are ids, not fields
 
 _SAMPLE_ROWS = 20  # for the columns that a stub lists
+_OPENING_LINES = 6  # of JSON Lines: two records, even with blank lines between
 _DEEPEST_ENVELOPE = 5  # as in data.repository.issues.edges
 _DEEPEST_COLUMN = 3  # user_address_city; what lies deeper stays JSON text
 _MOST_FIELDS = 150  # an inner object with more keys is a map by id, and stays JSON text
+# An inner object is such a map too if no key recurs among so many objects and keys. Among fewer, that may be chance.
+_FEW_OBJECTS = 4
+_FEW_KEYS = 8
 _HEADER_KEYS = ("columns", "headers", "header", "fields")
 _NOT_JSON = (ValueError, RecursionError)
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
@@ -45,7 +50,8 @@ class Records(Table):
 
     def __init__(self, batches: Batches, notes: list[str], titles: Sequence[str] = ()) -> None:
         self.notes = notes
-        self._batches, self._titles = batches, titles
+        self._batches = batches
+        self._titles = titles
         self._is_paged = False
         fields = _Field()
         for batch in self._objects():
@@ -92,7 +98,7 @@ class _Field:
         width = len(counts.keys() | self.children.keys())
         if depth == 0 and width > MOST_COLUMNS:
             raise InvalidInput(f"The rows have over {MOST_COLUMNS} different keys. Use json or pattern instead.")
-        is_by_id = len(objects) > 4 and len(counts) > 8 and max(counts.values()) == 1
+        is_by_id = len(objects) > _FEW_OBJECTS and len(counts) > _FEW_KEYS and max(counts.values()) == 1
         if depth and (width > _MOST_FIELDS or is_by_id):
             self.is_column = True
             return
@@ -125,7 +131,8 @@ def looks_like_json(head: bytes) -> bool:
 
 
 def is_json_lines(head: bytes) -> bool:
-    lines = [line for line in head.removeprefix(b"\xef\xbb\xbf").split(b"\n", 6)[:6] if line.strip()]
+    first_lines = head.removeprefix(codecs.BOM_UTF8).split(b"\n", _OPENING_LINES)[:_OPENING_LINES]
+    lines = [line for line in first_lines if line.strip()]
     try:
         return len(lines) > 1 and isinstance(_decode(lines[0]), dict | list) and looks_like_json(lines[1])
     except _NOT_JSON:
@@ -156,6 +163,7 @@ def _line_by_line(lines: list[bytes], first: int) -> list[Any]:
 
 def json_table(value: list[Raw] | dict[str, Raw], *, sample: bool = False, least_bytes: int = 0) -> Records | None:
     """The largest list in a document. With `sample`, only its first rows."""
+    most_rows = _SAMPLE_ROWS if sample else None
     path: list[str] = []
     titles: list[str] = []
     beside: list[str] = []
@@ -168,7 +176,7 @@ def json_table(value: list[Raw] | dict[str, Raw], *, sample: bool = False, least
         parallel = _parallel_lists(value)
         if parallel:
             notes = [f"The columns are the lists in {'.'.join(path)[:80] or 'the object'}.", *beside]
-            return _by_columns(parallel, notes, _SAMPLE_ROWS if sample else None)
+            return _by_columns(parallel, notes, most_rows)
         titles = _titles(value)
         candidates = [key for key in inner if key not in _HEADER_KEYS] or list(inner)
         path.append(max(candidates, key=lambda key: len(inner[key])))
@@ -180,25 +188,37 @@ def json_table(value: list[Raw] | dict[str, Raw], *, sample: bool = False, least
     signs = [f"{key} {json.dumps(sign)[:20]}" for key, sign in paging.items() if sign is True or sign != len(value)]
     if signs:
         notes.append(f"Beside them, perhaps as there are more pages: {', '.join(signs)[:100]}.")
-    rows = value
-    evidence = _evidence_of_header(rows) if isinstance(rows, list) and not titles else -1
-    if evidence > 0 and isinstance(rows, list):
+    if isinstance(value, dict):
+        return _by_keys(value, notes, most_rows)
+    return _by_rows(value, notes, titles, most_rows)
+
+
+def _by_rows(rows: list[Raw], notes: list[str], titles: list[str], most_rows: int | None) -> Records:
+    evidence = -1 if titles else _evidence_of_header(rows)
+    if evidence > 0:
         titles = unique_names(_decode(rows.pop(0)))
         notes.append("The first row is taken as the header.")
     elif evidence == 0:
         notes.append("The first row is taken as data. If it is a header, add: where rowid > 1.")
 
     def batches() -> Iterator[list[Any]]:
-        if isinstance(rows, list):
-            return (_decode(b"[%b]" % b",".join(batch)) for batch in batched(rows[:_SAMPLE_ROWS] if sample else rows))
-        items = islice(rows.items(), _SAMPLE_ROWS if sample else None)
-        return ([{"_key": key, **_decode(row)} for key, row in batch] for batch in batched(items))
+        for batch in batched(islice(rows, most_rows)):
+            yield _decode(b"[%b]" % b",".join(batch))
 
     return Records(batches, notes, titles)
 
 
+def _by_keys(rows: dict[str, Raw], notes: list[str], most_rows: int | None) -> Records:
+    def batches() -> Iterator[list[Any]]:
+        for batch in batched(islice(rows.items(), most_rows)):
+            yield [{"_key": key, **_decode(row)} for key, row in batch]
+
+    return Records(batches, notes)
+
+
 def document_table(blob: Blob) -> Records | None:
-    data = blob.read(3 if blob.read(0, 3) == b"\xef\xbb\xbf" else 0)
+    mark = codecs.BOM_UTF8
+    data = blob.read(len(mark) if blob.read(0, len(mark)) == mark else 0)
     try:
         try:
             return json_table(open_raw(data))
@@ -239,7 +259,8 @@ def _mended(text: bytes | Raw, *, several: bool = False) -> bytes:
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     rest = None
     for chunk in chunks:
-        *lines, rest = (chunk.removeprefix(b"\xef\xbb\xbf") if rest is None else rest + chunk).split(b"\n")
+        data = chunk.removeprefix(codecs.BOM_UTF8) if rest is None else rest + chunk
+        *lines, rest = data.split(b"\n")
         yield from lines
     yield rest or b""
 

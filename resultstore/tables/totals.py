@@ -68,15 +68,15 @@ class Subtotals:
 
     def _adds_up(self, total: Row, group: Sequence[Row]) -> bool:
         """One figure is proof, as others may be averages. Over a single row all must agree, or a year would do."""
-        figures = {column: self._value(cell) for column, cell in enumerate(total)}
-        sums = [
-            math.isclose(figure, sum(self._value(row[column]) for row in group if len(row) > column), abs_tol=_ROUNDING)
-            for column, figure in figures.items()
-            if figure
-        ]
+        agreements = []
+        for column, cell in enumerate(total):
+            figure = self._value(cell)
+            if figure:
+                added = sum(self._value(row[column]) for row in group if len(row) > column)
+                agreements.append(math.isclose(figure, added, abs_tol=_ROUNDING))
         if len(group) > 1:
-            return any(sums)
-        return bool(sums) and all(sums)
+            return any(agreements)
+        return bool(agreements) and all(agreements)
 
     def _value(self, cell: str) -> float:
         number = cell.strip("* \t")
