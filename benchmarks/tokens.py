@@ -1,11 +1,9 @@
-"""The token estimator against o200k.
+"""The token estimator against o200k: accuracy and speed.
 
-    python benchmarks/tokens.py [PATH...]          accuracy and speed
-    python benchmarks/tokens.py --fit PATH...      new costs for resultstore/tokens/weights.py (needs numpy)
+    python benchmarks/tokens.py [PATH...]
 
 A path is a file or a folder. A Chat Completions transcript (.json or .json.xz) gives its tool results of 1 KB or
-more; any other file is one text. Generated texts are always included, with other seeds for fitting than for scoring.
-In a fit, the weight of a path is the square root of its number of texts.
+more; any other file is one text. Generated texts are always included, with other seeds than were fitted.
 """
 
 import argparse
@@ -18,14 +16,11 @@ import string
 import time
 import timeit
 import uuid
-from collections import Counter
 from pathlib import Path
 
 import tiktoken
 
-from resultstore.tokens import estimate, estimator, weights
-from resultstore.tokens.kinds import KIND_OF_BYTE, pairs_of
-from resultstore.tokens.scripts import script_of
+from resultstore.tokens import estimate
 
 WORDS = "the user build error request file cache test value server missing running timeout connection config".split()  # noqa: SIM905
 
@@ -87,15 +82,22 @@ def generate(seed):
     }
 
 
-def read_texts(path):
+def long_results(message):
+    content = message.get("content")
+    is_long = isinstance(content, str) and len(content.encode()) >= 1024
+    return [content] if is_long and message["role"] == "tool" else []
+
+
+def read_texts(path, texts_of=long_results):
+    """`texts_of` picks from a transcript's message."""
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
         if file.is_file():
             data = lzma.decompress(file.read_bytes()) if file.suffix == ".xz" else file.read_bytes()
             text = data.decode(errors="replace")
             body = json.loads(text) if ".json" in file.suffixes else None
             if isinstance(body, dict) and "messages" in body:
-                results = [message["content"] for message in body["messages"] if message["role"] == "tool"]
-                yield from (result for result in results if isinstance(result, str) and len(result.encode()) >= 1024)
+                for message in body["messages"]:
+                    yield from texts_of(message)
             elif text:
                 yield text
 
@@ -117,76 +119,17 @@ def report(groups, o200k):
         print(f"{size:>10,} characters of Python: {min(timer.repeat(9, 200)) / 200 * 1e6:.1f} µs")
 
 
-def features(text):
-    """How often each cost applies to the text, and the tokens that need no fitted cost."""
-    text, run_cost = estimator.without_long_runs(text)
-    data = text.encode(errors="surrogatepass")
-    counts = Counter(pairs_of(data))
-    counts.update(script_of(character) for character in text if not character.isascii())
-    shapes = data.translate(estimator.SHAPE_OF_BYTE)
-    counts.update({name: shapes.count(shape) for name, shape in weights.SHAPES.items()})
-    return counts, run_cost / 100
-
-
-def token_starts(text, o200k):
-    """For each cost, how often it applies and how often a token really starts there."""
-    seen, starts = Counter(), Counter()
-    text, offsets = o200k.decode_with_offsets(o200k.encode_ordinary(text))
-    starts_at = Counter(offsets)
-    kinds = [int(chr(KIND_OF_BYTE[min(ord(character), 128)]), 16) for character in "\n" + text]
-    for place, character in enumerate(text):
-        key = kinds[place] * 16 + kinds[place + 1] if character.isascii() else script_of(character)
-        seen[key] += 1
-        starts[key] += starts_at[place]
-    return seen, starts
-
-
-def fit(groups, o200k):
-    """Least squares on the relative error, drawn towards what each cost means so that it carries over to new text."""
-    import numpy
-
-    rows, seen, starts = [], Counter(), Counter()
-    for texts in groups.values():
-        for text in texts:
-            for total, more in zip((seen, starts), token_starts(text, o200k), strict=True):
-                total.update(more)
-            (counts, known), tokens = features(text), len(o200k.encode_ordinary(text))
-            rows.append((counts, tokens * 1.01 - known, len(texts) ** -0.25 / tokens))  # too high is the safer side
-    scripts = sorted(key for key in seen if isinstance(key, str))
-    keys = [*range(256), *weights.SHAPES, *scripts]
-    # A non-ASCII character is paid for by its script, not by the pair that it ends.
-    prior = numpy.array([0 if key in range(15, 256, 16) else (starts[key] + 1) / (seen[key] + 1) for key in keys])
-    pull = numpy.array([0.01] * 255 + [1e9] + [1e-5] * len(weights.SHAPES) + [0.1] * len(scripts))
-    design = numpy.array([[counts[key] * weight for key in keys] for counts, _, weight in rows])
-    gram = design.T @ design + numpy.diag(pull)
-    goal = design.T @ [tokens * weight for _, tokens, weight in rows] + pull * prior
-    costs = prior.copy()
-    for sweep in range(3000):  # coordinate descent, since costs are bounded and end as whole hundredths
-        for i in range(len(keys)):
-            cost = costs[i] + (goal[i] - gram[i] @ costs) / gram[i, i]
-            cost = min(max(cost, prior[i] / 2), 2.55 if i < 256 else 4)  # a pair's cost must fit in a byte
-            costs[i] = cost if sweep < 2990 else round(cost, 2)
-    found = {key: round(cost * 100) for key, cost in zip(keys, costs, strict=True)}
-    print("PAIRS = {")
-    for row, name in enumerate(weights.KINDS):
-        print(f"    {json.dumps(name) + ':':16}({', '.join(f'{found[row * 16 + n]:3}' for n in range(16))}),")
-    shape_costs = json.dumps({name: found[name] for name in weights.SHAPES})
-    print("}", "# fmt: on\n", f"SHAPE_COSTS = {shape_costs}\n", "SCRIPT_COSTS = {", sep="\n")
-    print(*(f'    "{name}": {found[name]},' for name in sorted(scripts, key=found.get)), "}", sep="\n")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("paths", nargs="*", type=Path)
-    parser.add_argument("--fit", action="store_true")
     options = parser.parse_args()
     groups = {str(path): list(dict.fromkeys(read_texts(path))) for path in options.paths}
     if empty := [name for name, texts in groups.items() if not texts]:
         parser.error(f"no texts in {', '.join(empty)}")
     for seed in range(16):
-        for name, text in generate(f"{options.fit} {seed}").items():
+        for name, text in generate(f"report {seed}").items():
             groups.setdefault(name, []).append(text)
-    (fit if options.fit else report)(groups, tiktoken.get_encoding("o200k_base"))
+    report(groups, tiktoken.get_encoding("o200k_base"))
 
 
 if __name__ == "__main__":

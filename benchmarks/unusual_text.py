@@ -2,15 +2,17 @@
 
     python -m benchmarks.unusual_text [LOCALES]
 
-LOCALES is a folder of gettext catalogues, by default /usr/share/locale. benchmarks/fit_unusual.py takes every other
-text of the kinds marked as fitted, and this report takes the rest. Names and addresses need faker.
+LOCALES is a folder of gettext catalogues, by default /usr/share/locale. The texts here are not those that
+benchmarks/fit_tokens.py takes, and it has never seen the kinds that are not marked as fitted. Names need faker.
 """
 
 import argparse
+import bisect
 import codecs
 import collections
 import gettext
 import inspect
+import json
 import logging
 import random
 import re
@@ -19,6 +21,8 @@ import string
 import tempfile
 import textwrap
 import unicodedata
+import urllib.parse
+from itertools import pairwise
 from pathlib import Path
 
 import tiktoken
@@ -114,8 +118,7 @@ def read_languages(folder):
     """A few texts in each language, made of the sentences in its catalogues."""
     languages = {}
     for locale in sorted(path for path in folder.iterdir() if "@" not in path.name):
-        files = [file for file in sorted(locale.rglob("*.mo")) if not file.name.startswith(("iso_", "xkeyboard"))]
-        text = " ".join(sentence for file in files for sentence in _sentences(file))
+        text = " ".join(sentences_of(locale))
         stretches = textwrap.wrap(text[: 200 * LENGTH], LENGTH)[:-1]
         if len(stretches) >= 2:
             languages[locale.name] = random.Random(0).sample(
@@ -144,8 +147,9 @@ def made_up(field):
     return {locale: ["\n".join(make() for _ in range(80)) for _ in range(4)] for locale, make in makers.items()}
 
 
-def _sentences(file):
-    return [text for text in _translations(file) if len(text) > 25 and not re.search("%|--|  ", text)]
+def sentences_of(locale):
+    files = [file for file in sorted(locale.rglob("*.mo")) if not file.name.startswith(("iso_", "xkeyboard"))]
+    return [text for file in files for text in _translations(file) if len(text) > 25 and not re.search("%|--|  ", text)]
 
 
 def _translations(file):
@@ -188,16 +192,47 @@ def shift(text):
     return text.translate(str.maketrans(alphabet, alphabet[3:] + alphabet[:3]))
 
 
-def babble(text):
-    """Each character follows the one before it as it does somewhere in the text."""
+def babble(text, memory=1):
+    """Each character follows the few before it as it does somewhere in the text."""
     rng = random.Random(text)
+    ring = text + text[:memory]
     followers = collections.defaultdict(list)
-    for character, following in zip(text, text[1:] + text[0], strict=True):
-        followers[character].append(following)
-    characters = [text[0]]
+    for start in range(len(text)):
+        followers[ring[start : start + memory]].append(ring[start + memory])
+    written = text[:memory]
     for _ in text:
-        characters.append(rng.choice(followers[characters[-1]]))
-    return "".join(characters)
+        written += rng.choice(followers[written[-memory:]])
+    return written
+
+
+def word_by_word(change):
+    return lambda text: " ".join(map(change, text.split()))
+
+
+def with_one_separator(text):
+    separators = [*string.punctuation, "\t", "\t", "\n", "\r\n", "  ", ", ", "; ", " | "]
+    return random.Random(text).choice(separators).join(text.split())
+
+
+def with_one_affix(text):
+    rng = random.Random(text)
+    affix = rng.choice(text.split())[:3]
+    return " ".join(rng.choice([word + affix, affix + word]) for word in text.split())
+
+
+def with_one_sign(text):
+    sign = random.Random(text).choice("##@$%&*+-./:_~")
+    return " ".join(sign + word for word in text.split())
+
+
+def cut_short(text):
+    length = random.Random(text).randint(4, 7)
+    return " ".join(word[:length] for word in text.split())
+
+
+def spliced(text):
+    """The first half of each word with the second half of the next."""
+    return " ".join(word[: len(word) // 2] + after[len(after) // 2 :] for word, after in pairwise(text.split()))
 
 
 def with_typos(text):
@@ -209,7 +244,7 @@ FITTED_DISGUISES = {
     "shuffled": shuffle,
     "enciphered": encipher,
     "reversed": lambda text: text[::-1],
-    "each word shuffled": lambda text: " ".join(map(shuffle, text.split())),
+    "each word shuffled": word_by_word(shuffle),
     "babble": babble,
     "in capitals": str.upper,
     "a word on each line": lambda text: "\n".join(text.split()),
@@ -217,8 +252,9 @@ FITTED_DISGUISES = {
     "without spaces": lambda text: text.replace(" ", ""),
     "spaced out": " ".join,
     "snake_case": lambda text: text.replace(" ", "_"),
-}
-UNSEEN_DISGUISES = {
+    "kebab-case": lambda text: text.replace(" ", "-"),
+    "one separator for all spaces": with_one_separator,
+    "a JSON list of words": lambda text: json.dumps(text.split(), ensure_ascii=False),
     "Caesar's cipher": shift,
     "100 shuffled, repeated": lambda text: shuffle(text)[:100] * 25,
     "real and shuffled lines in turns": lambda text: "".join(line + shuffle(line) for line in textwrap.wrap(text, 80)),
@@ -226,10 +262,52 @@ UNSEEN_DISGUISES = {
     "a typo in ten characters": with_typos,
     "decomposed, without vowels": lambda text: re.sub("[aeiouаеиоуя]", "", unicodedata.normalize("NFD", text)),
     "decomposed": lambda text: unicodedata.normalize("NFD", text),
-    "each word doubled up": lambda text: " ".join(word + word for word in text.split()),
-    "kebab-case": lambda text: text.replace(" ", "-"),
+    "each word doubled up": word_by_word(lambda word: word + word),
     "each word capitalised": str.title,
-    "each word's letters sorted": lambda text: " ".join("".join(sorted(word)) for word in text.split()),
+    "each word's letters sorted": word_by_word(lambda word: "".join(sorted(word))),
+    "each word without its first letter": word_by_word(lambda word: word[1:]),
+    "one affix on every word": with_one_affix,
+    "babble of triples": lambda text: babble(text, memory=2),
+    "spliced words": spliced,
+    "Pig Latin": word_by_word(lambda word: word[1:] + word[0] + "ay"),
+    "CamelCase": lambda text: text.title().replace(" ", ""),
+    "digits for letters": lambda text: text.translate(str.maketrans("aeos", "4305")),
+    "vowels exchanged": lambda text: text.translate(str.maketrans("aeiouаеио", "eiouaеиоа")),
+    "inner letters shuffled": word_by_word(lambda word: word[0] + shuffle(word[1:-1]) + word[1:][-1:]),
+    "halves exchanged": word_by_word(lambda word: word[len(word) // 2 :] + word[: len(word) // 2]),
+    "words cut short": cut_short,
+    "stuttered": word_by_word(lambda word: f"{word[:2]}-{word}"),
+    "Latin endings": word_by_word(lambda word: word + ("us", "orum", "ibus", "ae")[len(word) % 4]),
+    "long words only": lambda text: " ".join(word for word in text.split() if len(word) > 7) or text,
+    "spaces in the wrong places": lambda text: " ".join(pieces(text.replace(" ", ""), 6)),
+    "wrapped inside words": lambda text: "\n".join(pieces(text, 11)),
+    "one sign before each word": with_one_sign,
+    "mail addresses": lambda text: "\n".join(f"{one}.{two}@{two}{one}.com" for one, two in pairwise(text.split())),
+    "each word in a tag": word_by_word(lambda word: f"<w>{word}</w>"),
+    "percent-encoded": urllib.parse.quote,
+    "without accents": lambda text: re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)),
+    "Cyrillic look-alikes": lambda text: text.translate(str.maketrans("aeopcаеорс", "аеорсaeopc")),
+    "soft hyphens": word_by_word(lambda word: "\u00ad".join(pieces(word, 3))),
+    "babble of four characters": lambda text: babble(text, memory=3),
+}
+# The fit never sees these. Whoever tunes the estimator by them should move them up, and make up others.
+UNSEEN_DISGUISES = {
+    "neighbours exchanged in words": word_by_word(lambda word: word[:1] + word[2:3] + word[1:2] + word[3:]),
+    "last letter doubled": word_by_word(lambda word: word + word[-1]),
+    "middle letter dropped": word_by_word(lambda word: word[: len(word) // 2] + word[len(word) // 2 + 1 :]),
+    "last letter dropped": word_by_word(lambda word: word[:-1]),
+    "Ubbi Dubbi": lambda text: re.sub("([aeiouаеиоу]+)", r"ub\1", text),
+    "voiced and voiceless exchanged": lambda text: text.translate(str.maketrans("bdgvptkfбдгптк", "ptkfbdgvпткбдг")),
+    "every other space dropped": lambda text: re.sub(r"(\S+) (\S+ )", r"\1\2", text),
+    "vocabulary in order": lambda text: " ".join(sorted(set(text.lower().split()))),
+    "words in reverse order": lambda text: " ".join(reversed(text.split())),
+    "every other word in capitals": lambda text: re.sub(r"(\S+ )(\S+ )", lambda two: two[1] + two[2].upper(), text),
+    "numbered words": lambda text: " ".join(f"{word}{number}" for number, word in enumerate(text.split())),
+    "file paths": lambda text: re.sub(r"(\S+) (\S+) (\S+) ", r"/\1/\2_\3.txt\n", text),
+    "a query string": lambda text: re.sub(r"(\S+) (\S+) ", r"\1=\2&", text),
+    "words in brackets": word_by_word(lambda word: f"[{word}]"),
+    "no-break spaces": lambda text: text.replace(" ", "\u00a0"),
+    "HTML entities": lambda text: text.encode("ascii", "xmlcharrefreplace").decode(),
 }
 
 
@@ -248,6 +326,12 @@ def by_kind(make):
 def fitted_kinds(folder, languages):
     """Kind -> group -> texts."""
     kinds = {name: disguised(languages, disguise) for name, disguise in FITTED_DISGUISES.items()}
+    return kinds | fitted_lists(folder, languages)
+
+
+def fitted_lists(folder, languages):
+    """The fit takes every other text of these, and the report the rest."""
+    kinds = {"names of people": made_up("name")}
     kinds["names of countries"] = foreign_names(folder, languages, "iso_3166-1")
     kinds["names of regions"] = foreign_names(folder, languages, "iso_3166-2")
     kinds["mis-decoded"] = mangled(languages)
@@ -258,9 +342,7 @@ def fitted_kinds(folder, languages):
 def unseen_kinds(folder, languages):
     kinds = {name: disguised(languages, disguise) for name, disguise in UNSEEN_DISGUISES.items()}
     kinds["names of languages"] = foreign_names(folder, languages, "iso_639-2")
-    kinds["names of people"] = made_up("name")
-    kinds["addresses"] = made_up("address")
-    return kinds
+    return kinds | {field.replace("_", " "): made_up(field) for field in ("address", "company", "user_name", "job")}
 
 
 def pieces(text, length):
@@ -302,29 +384,43 @@ def fullest_request(texts, count, window=WINDOW):
     return fullest / window
 
 
+def prompt_of(texts, length):
+    text = " ".join(texts)
+    return (text * (length // len(text) + 1))[:length]
+
+
 def largest_instructions(texts, count):
     """The largest system prompt that is not refused, as a share of the window."""
-    lines = pieces(" ".join(texts), 100)
-    prompt = []
+
+    def is_refused(length):
+        messages = [{"role": "system", "content": prompt_of(texts, length)}, {"role": "user", "content": "Hello"}]
+        try:
+            session.prepare(messages)
+        except ContextOverflow:
+            return True
+        return False
+
     with tempfile.TemporaryDirectory() as root:
         session = Session(root=root, window=WINDOW)
-        while True:
-            prompt.append(lines[len(prompt) % len(lines)])
-            try:
-                session.prepare([{"role": "system", "content": "".join(prompt)}, {"role": "user", "content": "Hello"}])
-            except ContextOverflow:
-                return count("".join(prompt[:-1])) / WINDOW
+        longest = bisect.bisect_left(range(20 * WINDOW), True, key=is_refused) - 1
+    return count(prompt_of(texts, longest)) / WINDOW
+
+
+def lowest_three(groups, count):
+    return sorted(groups, key=lambda texts: error(texts, count))[:3]
 
 
 def report_requests(kinds, count):
     """Of each kind, the three groups whose estimate is lowest go through `Session.prepare`."""
-    print("| Text | Fullest request | Largest system prompt |")
+    print("| Text | Fullest request | Largest system prompts |")
     print("|---|---|---|")
     for kind, groups in kinds.items():
-        worst = sorted((texts[1::2] for texts in groups.values()), key=lambda texts: error(texts, count))[:3]
-        fullest = max(fullest_request(pieces(" ".join(texts), 300), count) for texts in worst)
-        instructions = max(largest_instructions(texts, count) for texts in worst)
-        print(f"| {kind} | {fullest:.0%} | {instructions:.0%} |")
+        scored = [" ".join(texts[1::2]) for texts in groups.values()]
+        conversations = lowest_three([pieces(text, 300) for text in scored], count)
+        prompts = lowest_three([[prompt_of([text], 3 * WINDOW)] for text in scored], count)
+        fullest = max(fullest_request(texts, count) for texts in conversations)
+        instructions = sorted((largest_instructions(texts, count) for texts in prompts), reverse=True)
+        print(f"| {kind} | {fullest:.0%} | {', '.join(f'{share:.0%}' for share in instructions)} |")
 
 
 def main():
@@ -337,7 +433,7 @@ def main():
     def count(text):
         return len(o200k.encode_ordinary(text))
 
-    languages = read_languages(folder)
+    languages = read_languages(folder) | {"en": pieces(ENGLISH, LENGTH)}
     fitted = {f"{kind} (fitted)": groups for kind, groups in fitted_kinds(folder, languages).items()}
     kinds = {"real text (fitted)": languages} | fitted | unseen_kinds(folder, languages)
     report_errors(kinds, count)

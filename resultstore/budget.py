@@ -34,8 +34,8 @@ EXACT_MARGIN = 0.03
 """The same with tiktoken, which misses only the provider's framing of messages."""
 
 HARD_MARGIN_SHARE = 0.25
-"""A request is refused only if it does not fit with this share of the margin. With all of it, many would be refused
-that the provider accepts."""
+"""What cannot be cut from the view is refused only if it does not fit with this share of the margin. That is mostly
+the question's attachments, which are priced by the provider's own rules. Instructions and tools need all of it."""
 
 # What a compaction leaves, as shares of the room beside the reserved turns.
 # They trade the bill against what the agent must look up again, which benchmarks/ measures.
@@ -210,8 +210,10 @@ class Limits(NamedTuple):
     @classmethod
     def of(cls, policy: Policy, fixed: int, *, start: int, safe: int, expected: int) -> "Limits":
         """From estimates of the whole request: where a compaction starts, what surely fits, and what should."""
-        hard = int(expected - HARD_MARGIN_SHARE * (expected - safe)) - fixed
+        likely = expected - HARD_MARGIN_SHARE * (expected - safe)
+        leeway = likely / safe if safe > 0 else 1
         safe -= fixed
+        hard = int(leeway * safe)
         # Instructions that reach past the start must not leave so little room that every turn compacts.
         least = min(safe // 2, (policy.compact_at or WORKING_SIZE) // 4)
         latest = max(min(start - fixed, safe), least)

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 
 from benchmarks import unusual_text
 from benchmarks.tokens import generate
-from resultstore import Session
+from resultstore import ContextOverflow, Policy, Session
 from resultstore.history import Message, Part
-from resultstore.tokens import Counter, estimate, exact, kinds, scripts, signs, spelling, weights
+from resultstore.tokens import Counter, estimate, exact, features, tables
 
 GENERATED = generate("tests")
 UNUSUAL = unusual_text.generate("tests")
@@ -41,7 +41,12 @@ NAMES = [
     "Venkataraman Chakraborty Deshpande Subramaniam Bhattacharya Kulkarni Raghunathan Mukhopadhyay",
 ]
 DISGUISES = unusual_text.FITTED_DISGUISES | unusual_text.UNSEEN_DISGUISES
-del DISGUISES["babble"]  # in English syllables it is undercounted: docs/benchmarks.md
+ROMANCE = (
+    "La compilazione notturna non è riuscita perché il servizio ha rifiutato le connessioni dopo l'aggiornamento. "
+    "Domattina controlleremo di nuovo la configurazione, e avviseremo i colleghi che aspettano i risultati. "
+    "Los vecinos del barrio organizaron una comida para celebrar que la biblioteca volvía a abrir sus puertas. "
+    "Nadie recordaba cuándo habían empezado las obras, pero todos querían conocer las nuevas salas de lectura. "
+)
 
 
 @pytest.fixture(scope="module")
@@ -87,18 +92,24 @@ def test_ordinary_text_does_not_hide_unusual_text(kind, o200k):
     assert estimate(text) > 0.85 * o200k(text)
 
 
-def test_english_and_code_pay_nothing_extra():
-    for text in (unusual_text.ENGLISH, GENERATED["JSON records"], *map(inspect.getsource, (json.decoder, random))):
-        data = text.encode()
-        assert signs.odd_signs_cost(data) == spelling.odd_spelling_cost(text, data, kinds.pairs_of(data)) == 0
+@pytest.mark.parametrize("disguise", DISGUISES)
+@pytest.mark.parametrize("text", [unusual_text.ENGLISH[:6000], ROMANCE], ids=["English", "Romance"])
+def test_text_that_is_spelt_like_english_is_within_the_margin(text, disguise, o200k):
+    assert unusual_text.error([DISGUISES[disguise](text)], o200k) > -0.13
 
 
-@pytest.mark.parametrize(
-    ("text", "uncommon"),
-    [("", 0), ("the", 0), ("The file, THE FILE", 0), ("12 + 3", 0), ("qzx", 3), ("the qzx_file", 3), ("жж", 0)],
-)
-def test_uncommon_letters_are_counted(text, uncommon):
-    assert spelling.uncommon_letters(text.encode()) == uncommon
+@pytest.mark.parametrize("rows", [62, 64, 66, 128])
+def test_a_sample_favours_no_column_of_a_padded_screen(rows, o200k):
+    lines = unusual_text.pieces(unusual_text.ENGLISH, 70)[:rows]
+    screen = "".join(f"{line:250}|\n" for line in lines)
+    assert estimate(screen) == pytest.approx(o200k(screen), rel=0.2)
+
+
+@pytest.mark.parametrize("margin", ["> ", "{:6}\t", "{:6}→"])
+def test_code_is_close_as_tools_show_it(margin, o200k):
+    lines = inspect.getsource(json.decoder).splitlines()
+    text = "\n".join(margin.format(number) + line for number, line in enumerate(lines))
+    assert estimate(text) == pytest.approx(o200k(text), rel=0.1)
 
 
 @pytest.mark.parametrize("language", PROSE)
@@ -121,7 +132,7 @@ def test_everyday_prose_is_not_taken_for_random_letters(o200k):
         "погоде и поглядывали на часы. Когда наконец показалось солнце, капитан дал гудок, а старый пёс, дремавший "
         "у причала, поднял голову и проводил их равнодушным взглядом."
     )
-    assert 1 < estimate(text) / o200k(text) < 1.4
+    assert 1 <= estimate(text) / o200k(text) < 1.4
 
 
 def test_a_language_does_not_hide_its_letters_in_random_order(o200k):
@@ -160,6 +171,31 @@ def test_lists_of_names_do_not_pass_the_window(names, o200k):
 def test_a_real_language_can_use_most_of_the_window(language, o200k):
     assert unusual_text.fullest_request([PROSE[language] * 3], o200k, window=4000) > 0.55
     assert unusual_text.largest_instructions([PROSE[language] * 10], o200k) > 0.6
+
+
+@pytest.mark.parametrize("disguise", ["babble", "kebab-case", "each word doubled up", "Pig Latin", "spliced words"])
+@pytest.mark.parametrize("text", [unusual_text.ENGLISH[:6000], ROMANCE], ids=["English", "Romance"])
+def test_instructions_that_do_not_fit_are_refused(text, disguise, o200k):
+    assert unusual_text.largest_instructions([DISGUISES[disguise](text)], o200k) <= 1
+
+
+def test_english_instructions_may_fill_most_of_the_window(o200k):
+    assert 0.85 < unusual_text.largest_instructions([unusual_text.ENGLISH], o200k) <= 1
+
+
+def test_a_refusal_says_if_an_exact_count_may_lift_it(tmp_path, o200k):
+    def prepare(share, **options):
+        prompt = PROSE["English"] * int(share * 8000 / o200k(PROSE["English"].strip()))
+        session = Session(root=tmp_path, window=8000, policy=Policy(**options))
+        return session.prepare([{"role": "system", "content": prompt}, {"role": "user", "content": "Hello"}])
+
+    with pytest.raises(ContextOverflow, match="exact_tokens"):
+        prepare(0.96)
+    assert len(prepare(0.96, exact_tokens=True)) == 2
+    for share, options in ((2, {}), (1.02, {"exact_tokens": True})):
+        with pytest.raises(ContextOverflow) as refusal:
+            prepare(share, **options)
+        assert "exact_tokens" not in str(refusal.value)
 
 
 def test_recorded_usage_takes_back_the_caution(tmp_path, o200k):
@@ -205,16 +241,24 @@ def test_any_text_gets_a_bounded_count(text, repeats):
     assert bool(text) <= estimate(text) <= 5 * len(text)
 
 
-@pytest.mark.parametrize("length", range(1, 8))
-def test_every_pair_of_neighbours_is_seen_once(length):
-    after_newline = 0xA0
-    expected = [0x01, 0x12, 0x23, 0x34, 0x45, 0x56][: length - 1]
-    assert sorted(kinds.pairs_of(b"achbjAC"[:length])) == [*expected, after_newline]
+def test_a_text_has_one_symbol_and_one_pair_for_each_character():
+    assert features.symbols_of("a 12345 é中😀") == b"a 01100 \xc3\xe4\xf0"
+    assert features.pair_keys(b"achbjAC") == bytes([0x02, 0x23, 0x34, 0x45, 0x56, 0x67, 0x78])
 
 
-def test_every_script_has_a_cost():
-    characters = map(chr, [*range(0x80, 0x10000), 0x1F600, 0x10FFFF])
-    assert set(map(scripts.script_of, characters)) == set(weights.SCRIPT_COSTS)
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.text(st.characters(max_codepoint=0xFFFF), max_size=300), st.text("aZ é中\uffee", min_size=4, max_size=4))
+def test_a_key_depends_on_its_context_alone(before, four):
+    def last_keys(text):
+        by_length = [features.spelling_keys(features.symbols_of(text)), *features.sequence_keys(text)]
+        assert all(len(keys) == len(text) and max(keys) < features.HASHES for keys in by_length)
+        return [keys[-1] for keys in by_length]
+
+    assert last_keys(before + four) == last_keys(four)
+
+
+def test_every_key_has_a_cost():
+    assert tuple(map(len, tables.load_tables())) == tables.SIZES
 
 
 def test_a_message_is_the_sum_of_its_parts():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from ..budget import ESTIMATE_MARGIN
 from ..compaction import Slot
 from ..errors import ContextOverflow
 from ..history import Part
@@ -41,7 +42,16 @@ def view_overflow(frame: Frame, left: Sequence[Slot]) -> ContextOverflow:
         return _overflow(f"max_history_tokens={limits.hard:,}", {}, left, policy)
     unseen = frame.calibration().tokens(0) + frame.fixed - frame.prefix.tokens
     others = {"reserve_output_tokens": policy.reserve_output_tokens, "input that prepare was not shown": unseen}
-    return _overflow(f"a window of {frame.window:,} tokens", frame.prefix.sizes | others, left, policy)
+    error = _overflow(f"a window of {frame.window:,} tokens", frame.prefix.sizes | others, left, policy)
+    if policy.exact_tokens or not _is_near_miss(frame, left):
+        return error
+    return ContextOverflow(f"{error} These are estimates, with a margin. It may fit with Policy(exact_tokens=True).")
+
+
+def _is_near_miss(frame: Frame, left: Sequence[Slot]) -> bool:
+    """Whether it fits if the estimate is high by the margin."""
+    size = frame.tokens_with(sum(slot.tokens for slot in left)) + frame.policy.reserve_output_tokens
+    return size <= (1 + ESTIMATE_MARGIN) * frame.window
 
 
 def _overflow(limit: str, prefix: Mapping[str, int], slots: Iterable[Slot], policy: Policy) -> ContextOverflow:

@@ -1,103 +1,149 @@
 """An estimate of the o200k token count that needs no vocabulary. It is close for English and code, and else leans high.
 
-Whether a token starts at an ASCII character depends mostly on its kind and on the kind before it: seldom between
-a vowel and an "s", nearly always between a letter and a digit. So the usual cost is a sum over pairs of neighbours,
-plus a cost by script for each character beyond ASCII. Odd signs and odd spelling cost extra.
-Costs are in hundredths of a token.
+Whether a token starts at a character depends mostly on its kind and on the kind before it: seldom between a vowel and
+an "s", nearly always between a letter and a digit. So the usual cost is a sum over pairs of neighbours.
+
+That takes letters to spell words that the tokenizer knows. Ciphers, names and small languages cost up to three times
+as much, and nothing here tries to recognise them. Every letter is charged as if it stood in random order, and earns
+that back only where it and its neighbours are a known spelling. So a kind of text that nobody foresaw leans high.
+English and code earn back a little more than they are charged, and pay the usual cost.
 """
 
-import functools
 import re
-from collections.abc import Callable
-from string import ascii_letters, digits
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
+from zlib import adler32
 
-from .kinds import pairs_of
-from .scripts import script_of
-from .signs import odd_signs_cost
-from .spelling import odd_spelling_cost
-from .sums import byte_sum
-from .weights import PAIRS, RUN_LENGTHS, SCRIPT_COSTS, SHAPE_COSTS, SHAPES
+from .features import CONTEXT, beyond_ascii, character_keys, pair_keys, sequence_keys, spelling_keys, symbols_of
+from .tables import TOKEN, ZERO, Tables, load_tables
 
-SHAPE_OF_BYTE = bytes.maketrans((ascii_letters + digits).encode(), b"a" * len(ascii_letters) + b"0" * len(digits))
-_COST_OF_PAIR = bytes(cost for row in PAIRS.values() for cost in row)
-_COST_OF_SHAPE = [(shape, SHAPE_COSTS[name]) for name, shape in SHAPES.items()]
-_ASCII = bytes(range(128))
+# A long text is judged by windows spread all over it.
+_WINDOW = 128  # characters; twice as many are hardly more accurate
+_MOST_WINDOWS = 64
+# A spelling takes five times as long to look up as a pair, so those are judged by fewer and smaller windows.
+_SPELLING_WINDOW = 32
+_FEWEST_SPELLING_WINDOWS = 16  # chance then moves a count by about 4%
+_CHARACTERS_PER_SPELLING_WINDOW = 96  # a longer text gets more, since its error takes more of the context
+_GOLDEN_STEP = 0.618034  # of a stretch; no table's rows stay in line with windows that move on by this much
 
-_RUN = re.compile(r"([\t\n -~])\1\1\1\1\1\1\1+")  # spelt out, since \1{7,} searches far more slowly
+_LEAST_BEYOND_ASCII = TOKEN // 16  # per character, as in a ruled line
+
+_RUN = re.compile(r"([\t\n -~─━═])\1\1\1\1\1\1\1+")  # spelt out, since \1{7,} searches far more slowly
 _RUN_STRIDE = 16  # a run is looked for in every 16th character
 _SHORTEST_WITH_RUNS = 8 * _RUN_STRIDE  # and must show there 8 times
+# How much of a run of one character fits in a token. Any other character: 2.
+_RUN_LENGTHS = {
+    character: length
+    for length, characters in {
+        128: " ",
+        64: "#*-./=_",
+        32: "%+~",
+        16: "\t\n!:;X─",
+        8: "<>?@AF^aflox━═",
+        4: "\"$'(),BCEILMOY\\bcdehikmrsvy|",
+        3: "0123456789",
+    }.items()
+    for character in characters
+}
 
-# One place in each 64th of a text. Steps of the golden ratio keep them from falling in line with a table's rows.
-_PLACES = [(n + n * 0.618034 % 1) / 64 for n in range(64)]
-_TEXT_WINDOW = 128  # characters at each place; twice as many are hardly more accurate
-_SCRIPT_WINDOW = 4  # a character's script is slow to find, and tells more
-
-# Names and Romance words share so many of English's spellings that they earn more discount than they deserve.
-# So other text than English in Latin letters pays a least amount for its spelling. Both are shares of the usual cost.
-_NOT_ENGLISH = 0.1  # about one text of English or code in forty pays more
-_LEAST_FOR_LATIN = 0.3  # what lists of Italian or Indian names need
-_MOST_BYTES_OF_LATIN = 1.2  # per character; Czech and Turkish have about 1.1
+# The low half of an Adler checksum is the sum of the bytes modulo 65,521, which so many cannot reach.
+_ADLER_BLOCK = 256
 
 
 def estimate(text: str) -> int:
     if not text:
         return 0
-    is_short = len(text) < _SHORTEST_WITH_RUNS  # most calls and many results
-    cost = _cost_without_runs(text) if is_short else _sampled(_text_cost, text, _TEXT_WINDOW)
-    return (cost + 50) // 100 or 1
+    tables = load_tables()
+    sample = _sample(text)
+    rest, cost = without_long_runs(sample)
+    symbols = symbols_of(rest)
+    pairs = pair_keys(symbols)
+    cost += _byte_sum(pairs.translate(tables.usual))
+    cost += _surcharge(symbols, pairs, tables)
+    if not rest.isascii():
+        cost += _cost_beyond_ascii(rest, tables)
+    return round(cost * len(text) / len(sample) / TOKEN) or 1
 
 
-def _sampled(cost: Callable[[str], int], text: str, window: int) -> int:
-    """The cost of a long text, scaled up from windows spread all over it."""
-    skipped = len(text) - len(_PLACES) * window
-    if skipped <= 0:
-        return cost(text)
-    starts = [number * window + int(place * skipped) for number, place in enumerate(_PLACES)]
-    sample = "".join([text[start : start + window] for start in starts])
-    return cost(sample) * len(text) // len(sample)
-
-
-def _text_cost(text: str) -> int:
-    text, run_cost = without_long_runs(text)
-    return run_cost + _cost_without_runs(text)
-
-
-def _cost_without_runs(text: str) -> int:
-    data = text.encode("utf-8", "surrogatepass")
-    pairs = pairs_of(data)
-    usual = usual_cost(data, pairs)
-    spelling = odd_spelling_cost(text, data, pairs)
-    if spelling > _NOT_ENGLISH * usual and len(data) < _MOST_BYTES_OF_LATIN * len(text):
-        spelling = max(spelling, int(_LEAST_FOR_LATIN * usual))
-    return usual + spelling + odd_signs_cost(data)
-
-
-def usual_cost(data: bytes, pairs: bytes) -> int:
-    total = byte_sum(pairs.translate(_COST_OF_PAIR))
-    shapes = data.translate(SHAPE_OF_BYTE)
-    for shape, cost in _COST_OF_SHAPE:
-        total += cost * shapes.count(shape)
-    if not data.isascii():
-        beyond_ascii = data.translate(None, _ASCII).decode("utf-8", "surrogatepass")
-        total += _sampled(_script_cost, beyond_ascii, _SCRIPT_WINDOW)
-    return total
-
-
-def without_long_runs(text: str) -> tuple[str, int]:
+def without_long_runs(text: str) -> tuple[str, float]:
     """Take out long repeats of one character, which pairs misjudge. Returns the rest, and the repeats' cost."""
     if len(text) < _SHORTEST_WITH_RUNS or not _RUN.search(text[::_RUN_STRIDE]):
         return text, 0
-    cost = 0
+    cost = 0.0
     for run in _RUN.finditer(text):
         taken_out = len(run[0]) - 2  # two stay, to be counted with their neighbours
-        cost += 100 * taken_out // RUN_LENGTHS.get(run[1], 2)
+        cost += TOKEN * taken_out / _RUN_LENGTHS.get(run[1], 2)
     return _RUN.sub(r"\1\1", text), cost
 
 
-def _script_cost(characters: str) -> int:
-    return sum(map(_character_cost, characters))
+def _surcharge(symbols: bytes, pairs: bytes, tables: Tables) -> float:
+    """What is left of the charges once the known spellings have taken theirs back."""
+    length = len(symbols)
+    if length <= CONTEXT:
+        return 0
+    windows = length // _CHARACTERS_PER_SPELLING_WINDOW
+    windows = min(max(windows, _FEWEST_SPELLING_WINDOWS), _MOST_WINDOWS)
+    if length > windows * _SPELLING_WINDOW:
+        take_windows = _spread(length, windows, _SPELLING_WINDOW)
+        symbols = b"".join(take_windows(symbols))
+        pairs = b"".join(take_windows(pairs))
+    charges = pairs.translate(tables.charges)
+    earned = _look_up(spelling_keys(symbols), tables.spellings)
+    return max(_scaled_up(charges, length) + _scaled_up(earned, length), 0)
 
 
-@functools.lru_cache(maxsize=16384)
-def _character_cost(character: str) -> int:
-    return SCRIPT_COSTS[script_of(character)]
+def _cost_beyond_ascii(text: str, tables: Tables) -> float:
+    """Read whole. A character's cost and what its neighbours take back are both large, so a sample of them errs."""
+    characters = beyond_ascii(text)
+    length = len(characters)
+    cost: float = sum(_look_up(character_keys(characters), tables.characters))
+    for keys in sequence_keys(characters):
+        cost += _scaled_up(_look_up(keys, tables.sequences), length)
+    return max(cost, _LEAST_BEYOND_ASCII * length)
+
+
+# Samples
+
+
+def _sample(text: str) -> str:
+    if len(text) <= _MOST_WINDOWS * _WINDOW:
+        return text
+    take_windows = _spread(len(text), _MOST_WINDOWS, _WINDOW)
+    return "".join(take_windows(text))
+
+
+def _spread(length: int, windows: int, width: int) -> "itemgetter[Any]":
+    """What takes a window from each stretch of a text. It may start anywhere in it, so that no column is favoured."""
+    stretch = (length - width) / windows
+    starts = [int(stretch * (number + number * _GOLDEN_STEP % 1)) for number in range(windows)]
+    return itemgetter(*[slice(start, start + width) for start in starts])
+
+
+def _scaled_up(costs: Sequence[int], length: int) -> float:
+    """The sum for a text of this length, from its sample's costs. A window's first characters are only context."""
+    if len(costs) == length:
+        return sum(costs[CONTEXT:]) - ZERO * (length - CONTEXT)
+    total = sum(costs)
+    for place in range(CONTEXT):
+        total -= sum(costs[place::_SPELLING_WINDOW])
+    counted = len(costs) * (1 - CONTEXT / _SPELLING_WINDOW)
+    return (total / counted - ZERO) * (length - CONTEXT)
+
+
+# Sums with no loop over the characters in Python
+
+
+def _look_up(keys: Sequence[int], table: bytes) -> tuple[int, ...]:
+    """There must be several keys."""
+    costs: tuple[int, ...] = itemgetter(*keys)(table)
+    return costs
+
+
+def _byte_sum(data: bytes) -> int:
+    if len(data) <= _ADLER_BLOCK:
+        return adler32(data, 0) & 0xFFFF
+    total = 0
+    for start in range(0, len(data), _ADLER_BLOCK):
+        total += adler32(data[start : start + _ADLER_BLOCK], 0) & 0xFFFF
+    return total
