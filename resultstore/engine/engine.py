@@ -112,7 +112,7 @@ class Engine:
         last = recall(state.footprints, view.transcript)
         model = self.windows.use(request.model, last.model)
         window = self.windows.of(model, state)
-        view.count_as(model.name, request.reword)
+        view.count_as(model.name, request.wording())
 
         prefix = self._prefix_of(request, instructions, view)
         fixed = prefix.tokens + view.expiring_tokens()

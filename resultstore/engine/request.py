@@ -11,6 +11,7 @@ from ..compaction import Slot
 from ..errors import InvalidInput
 from ..formats.asking import Call, Question
 from .footprint import Footprint, Key, Model
+from .hints import without_hints
 from .transcript import Transcript
 
 if TYPE_CHECKING:
@@ -69,6 +70,11 @@ class Request(msgspec.Struct, frozen=True):
     """The seconds that it asks the provider's cache to last, outside its messages."""
     sent_at: float | None = None
     """For a request of the past, which is replayed."""
+
+    def wording(self) -> Reword | None:
+        if self.reword or self.can_read_back:
+            return self.reword
+        return without_hints
 
 
 class Prepared(msgspec.Struct):

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from ..digest.frame import CLOSE, digest_id
+from ..digest.frame import digest_id
+from ..engine.hints import DIGEST_HINT, SHORT_STUB_HINT, STUB_HINT, is_short_stub, without_hints
 from ..formats.tools import tool_name
 from ..formats.wire import field
 from ..offloading import is_own_tool, stub_handle
@@ -15,10 +16,6 @@ from ..reading.tools import READ, SEARCH
 from .identity import Identity
 from .scopes import placeholder
 
-# The last sentence of a digest.
-_HOW_TO_READ = re.compile(rf"It is stored: find it with {SEARCH}.*(?=\n{CLOSE}\Z)")
-_STUB_HINT = re.compile(rf" For more: {READ}\((.*)\)$", re.MULTILINE)
-_SHORT_HINT = f", see {READ}"
 _PATH = re.compile(r"\A(.*\n.*?, saved in full) at .*")
 _ARGUMENT = re.compile(r'(\w+)=("(?:\\.|[^"\\])*"|\d+)')
 
@@ -55,23 +52,25 @@ class Wording(msgspec.Struct, frozen=True):
     def __call__(self, text: str, compaction: str) -> str:
         """A text that the engine has put in the view."""
         if digest_id(text):
-            return _HOW_TO_READ.sub(lambda _: self._how_to_read(self._id(compaction, "")), text)
+            if not self.read and not self.search:
+                return without_hints(text)
+            return DIGEST_HINT.sub(lambda _: self._how_to_read(self._id(compaction, "")), text)
         handle = stub_handle(text)
         if not handle:
             return text
         id = self._id(compaction, handle)
         if self.identity.is_shared:  # the folder holds the results of other conversations too
             text = _PATH.sub(r"\1", text)
-        if _SHORT_HINT in text.partition("\n")[0]:
-            return text.replace(_SHORT_HINT, f", see {self._call(self.read, {}, id)}" if self.read else "", 1)
-        return _STUB_HINT.sub(lambda call: self._hint(call, id), text, count=1)
+        if not self.read:
+            return without_hints(text)
+        if is_short_stub(text):
+            return text.replace(SHORT_STUB_HINT, f", see {self._call(self.read, {}, id)}", 1)
+        return STUB_HINT.sub(lambda call: self._hint(call, id), text, count=1)
 
     def _id(self, compaction: str, handle: str) -> str:
         return placeholder(self.identity, compaction, handle) if self.identity.is_shared else self.identity.session
 
     def _hint(self, call: re.Match[str], id: str) -> str:
-        if not self.read:
-            return ""
         handle, first, *others = [{name: value} for name, value in _ARGUMENT.findall(call[1])]
         choices = "".join(f", or with {self._arguments(other)}" for other in others)
         return f" For more: {self._call(self.read, handle | first, id)}{choices}"
@@ -82,8 +81,6 @@ class Wording(msgspec.Struct, frozen=True):
             ways.append(f"find it with {self._call(self.search, {'query': json.dumps('...')}, id)}")
         if self.read:
             ways.append(f"open an r_ handle with {self._call(self.read, {'handle': json.dumps('r_...')}, id)}")
-        if not ways:
-            return "It is stored, but none of your tools reads it back."
         return f"It is stored: {', or '.join(ways)}."
 
     def _call(self, tool: str, arguments: dict[str, str], id: str) -> str:

@@ -305,6 +305,20 @@ def test_a_model_that_takes_no_tools_is_sent_none_of_ours(refusal, name):
     assert ["tools" in body for body in provider.bodies] == [True, False, False, True]
 
 
+def test_a_model_that_takes_no_tools_is_not_told_to_call_ours():
+    provider = Provider(script=[error(400, "gemma3 does not support tools")])
+    _, create = wrapped("chat", provider, Session(window=4000))
+    messages = conversation("chat", 12)
+    messages[-1]["content"] = HUGE
+    create(**request("chat", messages))
+
+    refused, answered = (json.dumps(body["messages"]) for body in provider.bodies)
+    assert "read_result" in refused
+    assert "<persisted-output>" in answered
+    assert "none of your tools reads it back" in answered
+    assert not re.search("read_result|search_history", answered)
+
+
 def test_a_refusal_of_the_callers_own_tools_passes():
     provider = Provider(script=[error(400, "gemma3 does not support tools")])
     _, create = wrapped("chat", provider)
