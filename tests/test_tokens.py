@@ -222,6 +222,17 @@ def test_a_run_of_one_character(character, o200k):
     assert estimate(character * 100_000) == pytest.approx(o200k(character * 2000) * 50, rel=0.3)
 
 
+@pytest.mark.parametrize("character", "\0\b\ráה频※⭐📊▪—█\ufffd")
+def test_a_run_of_a_rare_character_is_close(character, o200k):
+    assert 0.87 < estimate(character * 2000) / o200k(character * 2000) < 1.3
+
+
+@pytest.mark.parametrize("character", "á频⭐📊▪")
+def test_bars_of_a_rare_character_do_not_pass_the_window(character, o200k):
+    chart = "\n".join(f"week {week} {character * (8 + week)}" for week in range(12))
+    assert unusual_text.fullest_request([chart], o200k, window=4000) <= 1
+
+
 def test_sampling_sees_every_part_of_a_long_text():
     sparse, dense = PROSE["English"] * 3000, GENERATED["random Han"] * 100
     whole = estimate(sparse) + estimate(dense)

@@ -29,20 +29,23 @@ _GOLDEN_STEP = 0.618034  # of a stretch; no table's rows stay in line with windo
 
 _LEAST_BEYOND_ASCII = TOKEN // 16  # per character, as in a ruled line
 
-_RUN = re.compile(r"([\t\n -~─━═])\1\1\1\1\1\1\1+")  # spelt out, since \1{7,} searches far more slowly
+_REPEATS = r"\1\1\1\1\1\1\1+"  # spelt out, since \1{7,} searches far more slowly
+_RUN = re.compile(rf"([\0-~─━═]){_REPEATS}")
+_RUN_BEYOND_ASCII = re.compile(rf"([^\0-\x7f]){_REPEATS}")
 _RUN_STRIDE = 16  # a run is looked for in every 16th character
 _SHORTEST_WITH_RUNS = 8 * _RUN_STRIDE  # and must show there 8 times
-# How much of a run of one character fits in a token. Any other character: 2.
+# How much of a run of one character fits in a token of o200k.
 _RUN_LENGTHS = {
     character: length
     for length, characters in {
         128: " ",
         64: "#*-./=_",
         32: "%+~",
-        16: "\t\n!:;X─",
-        8: "<>?@AF^aflox━═",
-        4: "\"$'(),BCEILMOY\\bcdehikmrsvy|",
+        16: "\t\n!:;X─—…□\u3000",
+        8: "<>?@AF^aflox━═\xa0\ufffd",
+        4: "\"$'(),BCEILMOY\\bcdehikmrsvy|–█★ー\u200b",
         3: "0123456789",
+        2: "\0\r&DGHJKNPQRSTUVWZ[]`gjnpqtuwz{}·•■▄⭐哈ㅋ\u2800",
     }.items()
     for character in characters
 }
@@ -70,11 +73,25 @@ def without_long_runs(text: str) -> tuple[str, float]:
     """Take out long repeats of one character, which pairs misjudge. Returns the rest, and the repeats' cost."""
     if len(text) < _SHORTEST_WITH_RUNS or not _RUN.search(text[::_RUN_STRIDE]):
         return text, 0
+    return _without_runs(text, _RUN)
+
+
+def _without_runs(text: str, runs: re.Pattern[str]) -> tuple[str, float]:
     cost = 0.0
-    for run in _RUN.finditer(text):
+    for run in runs.finditer(text):
         taken_out = len(run[0]) - 2  # two stay, to be counted with their neighbours
-        cost += TOKEN * taken_out / _RUN_LENGTHS.get(run[1], 2)
-    return _RUN.sub(r"\1\1", text), cost
+        cost += taken_out * _cost_in_run(run[1])
+    return runs.sub(r"\1\1", text) if cost else text, cost
+
+
+def _cost_in_run(character: str) -> float:
+    if character in _RUN_LENGTHS:
+        return TOKEN / _RUN_LENGTHS[character]
+    if character.isascii():
+        return TOKEN
+    # Its fitted cost may be less than a token, since it merges with other characters. With itself it does not.
+    costs = load_tables().characters
+    return sum(max(costs[key], TOKEN) for key in character_keys(character))
 
 
 def _surcharge(symbols: bytes, pairs: bytes, tables: Tables) -> float:
@@ -95,12 +112,13 @@ def _surcharge(symbols: bytes, pairs: bytes, tables: Tables) -> float:
 
 def _cost_beyond_ascii(text: str, tables: Tables) -> float:
     """Read whole. A character's cost and what its neighbours take back are both large, so a sample of them errs."""
-    characters = beyond_ascii(text)
+    # A run has the same few keys throughout. If one is taken for a known sequence, the whole run would be nearly free.
+    characters, cost_of_runs = _without_runs(beyond_ascii(text), _RUN_BEYOND_ASCII)
     length = len(characters)
     cost: float = sum(_look_up(character_keys(characters), tables.characters))
     for keys in sequence_keys(characters):
         cost += _scaled_up(_look_up(keys, tables.sequences), length)
-    return max(cost, _LEAST_BEYOND_ASCII * length)
+    return cost_of_runs + max(cost, _LEAST_BEYOND_ASCII * length)
 
 
 # Samples
