@@ -34,8 +34,8 @@ EXACT_MARGIN = 0.03
 """The same with tiktoken, which misses only the provider's framing of messages."""
 
 HARD_MARGIN_SHARE = 0.25
-"""What cannot be cut from the view is refused only if it does not fit with this share of the margin. That is mostly
-the question's attachments, which are priced by the provider's own rules. Instructions and tools need all of it."""
+"""A view with attachments is refused only if it does not fit with this share of the margin, since they are priced by
+the provider's own rules. Instructions, tools and a view of text alone need all of it."""
 
 # What a compaction leaves, as shares of the room beside the reserved turns.
 # They trade the bill against what the agent must look up again, which benchmarks/ measures.

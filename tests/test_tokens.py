@@ -179,6 +179,26 @@ def test_instructions_that_do_not_fit_are_refused(text, disguise, o200k):
     assert unusual_text.largest_instructions([DISGUISES[disguise](text)], o200k) <= 1
 
 
+@pytest.mark.parametrize("place", ["later instructions", "pinned result", "arguments"])
+def test_text_that_cannot_be_cut_is_refused_if_it_does_not_fit(place, tmp_path, o200k):
+    line = "zhōng guó xué shēng hěn hǎo wǒ nǐ shì qù "
+    text = line * (8050 // o200k(line.strip()))
+    assert 0.87 * 8000 < estimate(text) < 0.96 * 8000 < 8000 < o200k(text)
+
+    def turn(arguments, result):
+        call = {"id": "c", "type": "function", "function": {"name": "load", "arguments": arguments}}
+        return [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "c", "content": result}]
+
+    endings = {
+        "later instructions": [{"role": "system", "content": text}, {"role": "user", "content": "Go on"}],
+        "pinned result": turn("{}", text),
+        "arguments": turn(f'{{"text": "{text}"}}', "done"),
+    }
+    session = Session(root=tmp_path, window=8000, policy=Policy(pinned_tools=["load"]))
+    with pytest.raises(ContextOverflow, match="exact_tokens"):
+        session.prepare([{"role": "user", "content": "Hello"}, *endings[place]])
+
+
 def test_english_instructions_may_fill_most_of_the_window(o200k):
     assert 0.85 < unusual_text.largest_instructions([unusual_text.ENGLISH], o200k) <= 1
 

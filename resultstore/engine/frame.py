@@ -92,6 +92,12 @@ class Frame(msgspec.Struct, kw_only=True):
     def limits_after_rewrite(self) -> Limits:
         return self._limits(self.calibration().unconfirmed())
 
+    def enforced(self, limits: Limits) -> Limits:
+        """Only a view with attachments may pass the safe size. Text may be larger by the whole margin."""
+        if any(slot.tokens_of("media", "opaque") for slot in self.view.slots):
+            return limits
+        return limits._replace(hard=limits.safe)
+
     def window_for_results(self, end: int) -> int:
         """What limits scale with, for results that end at this index. One that was sent whole stays whole."""
         # A reply shows that they were sent, even in a history that has since been edited or written back.

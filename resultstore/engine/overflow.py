@@ -34,7 +34,7 @@ def prefix_overflow(prefix: Prefix, policy: Policy) -> ContextOverflow:
 def view_overflow(frame: Frame, left: Sequence[Slot]) -> ContextOverflow:
     """The error that names the limit which `left` passes."""
     policy = frame.policy
-    limits = frame.limits()
+    limits = frame.enforced(frame.limits())
     results = [slot for slot in left if slot.result_tokens]
     if not limits.allows_results(sum(slot.result_tokens for slot in results)):
         return _overflow(f"max_results_tokens={limits.results:,}", {}, results, policy)

@@ -45,7 +45,7 @@ def test_the_questions_attachment_stays_if_it_is_likely_to_fit_and_else_goes_wit
     [
         (3000, WRITERS["chat"].reply("Done.") + WRITERS["chat"].user("What is this?", png(1500, 1500))),
         (
-            2800,
+            3000,
             WRITERS["chat"].reply("", [Call("c", "write", {"text": prose(2600)})])
             + WRITERS["chat"].results([Result("c", "ok")]),
         ),
