@@ -16,7 +16,7 @@ POSITIONS = {"start": 0.0, "middle": 0.5, "end": 1.0}  # the share of the filler
 # Lines, and long ones in parts, so that a size is met closely and the middle is the middle.
 _PIECE = re.compile(r".{1,200}(?:\s|\Z)|.{1,200}")
 _SPARE = 2  # filler is kept for this many times the largest size, as the server may count fewer tokens than we do
-_LOOKALIKE_SHARE = 0.25
+_LOOKALIKE_EVERY = 4  # lines; evenly, so that a short calibration meets as many of their digits as any other stretch
 _WHO = ("The night shift", "A driver", "The foreman", "An inspector", "The new clerk", "A supplier", "The cleaner")
 _DID = ("checked", "asked about", "walked past", "repaired", "reported on", "tidied up", "took a picture of")
 _WHAT = ("the loading ramp", "an empty shelf", "the side gate", "a worn tyre", "the notice board", "some old pallets")
@@ -48,7 +48,7 @@ class Filler:
         before, after = [], []
         used = 0
         for piece, size in itertools.islice(itertools.cycle(self.pieces), start, None):
-            if used + size > tokens:
+            if used + size / 2 > tokens:  # to the nearest piece: a size that falls short may be taken for cut
                 break
             if used < tokens * POSITIONS[position]:
                 before.append(piece)
@@ -67,8 +67,8 @@ def write_prompt(case: Case, before: str = "", after: str = "") -> str:
 def generated_filler(with_lookalikes: bool) -> Iterator[str]:
     """Lookalikes make generated cases harder to spot. They might contradict a user's own cases."""
     rng = random.Random(0)
-    while True:
-        if with_lookalikes and rng.random() < _LOOKALIKE_SHARE:
+    for line in itertools.count():
+        if with_lookalikes and line % _LOOKALIKE_EVERY == 0:
             yield lookalike(rng) + "\n"
         else:
             yield " ".join(rng.choice(words) for words in (_WHO, _DID, _WHAT, _WHEN)) + ".\n"
