@@ -11,6 +11,7 @@ Edits = dict[int, str | None]
 """A part's index in its message -> its new text, or None to leave it out."""
 Role = Literal["system", "user", "assistant", "tool"]
 Kind = Literal["instruction", "user", "assistant", "reasoning", "call", "result", "media", "opaque"]
+ATTACHMENTS: tuple[Kind, ...] = ("media", "opaque")
 
 
 class Picture(NamedTuple):

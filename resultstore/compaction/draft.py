@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
-from ..history import Part
+from ..history import ATTACHMENTS, Part
 from ..offloading import Offloader, is_own_tool, stub_handle
 from ..tokens import MESSAGE_OVERHEAD, Counter
 from .arrangement import Stretch, arrange, bridges
@@ -14,7 +14,6 @@ from .slot import Slot
 
 CLEARED = "[Old tool result content cleared]"
 _SHORT = 200  # characters: more than any marker of ours, and too few for cleaning to pay for its footer
-_ATTACHMENTS = ("media", "opaque")
 
 
 class _Piece(NamedTuple):
@@ -158,7 +157,7 @@ class Draft:
                     size += piece.tokens
 
     def _stub(self, piece: _Piece, offloader: Offloader, preview_room: int | None) -> str | None:
-        if piece.part.kind in _ATTACHMENTS:
+        if piece.part.kind in ATTACHMENTS:
             return f"[Attachment too large for the context, stored as {self._handle(piece.slot, piece.at)}]"
         return offloader.stub(piece.text, piece.part.tool or "user", preview_room)
 
@@ -215,7 +214,7 @@ class Draft:
                 if result:
                     is_allowed = result.tool not in self._pinned
                 else:
-                    is_users = part.kind == "user" or part.kind in _ATTACHMENTS
+                    is_users = part.kind == "user" or part.kind in ATTACHMENTS
                     is_allowed = is_users and not outputs_only and slot.message.role != "system"
                 if is_allowed and part.at:
                     yield _Piece(slot, at, part, text)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from ..history import Edits, Kind, Message, Part
+from ..history import ATTACHMENTS, Edits, Kind, Message, Part
 from ..tokens import Counter
 
 _NO_REASONING = "[Reasoning omitted]"
@@ -56,7 +56,7 @@ class Slot(msgspec.Struct, gc=False):
 
     def is_attachment(self, at: int) -> bool:
         """Whether this part is a file or picture from the user, which the model could not read back."""
-        return self.message.role == "user" and self.message.parts[at].kind in ("media", "opaque")
+        return self.message.role == "user" and self.message.parts[at].kind in ATTACHMENTS
 
     def tokens_of(self, *kinds: Kind) -> int:
         """Of the parts of these kinds that are shown as they came."""

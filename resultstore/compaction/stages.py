@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from .. import budget
 from ..budget import SMALLEST_DIGEST
+from ..history import ATTACHMENTS
 from ..offloading import Offloader
 from .draft import Draft
 from .slot import media_tokens
@@ -108,7 +109,7 @@ class Squeeze:
         """The user's attachments stay if they are likely to fit, even past the safe size. Says whether they do."""
         draft = self._draft
         hard = self._job.limits_after.hard
-        attachments = sum(slot.tokens_of("media", "opaque") for slot in draft.slots if slot.message.role == "user")
+        attachments = sum(slot.tokens_of(*ATTACHMENTS) for slot in draft.slots if slot.message.role == "user")
         staying = self._uncuttable + attachments
         if not attachments or staying + SMALLEST_DIGEST > hard:
             return False

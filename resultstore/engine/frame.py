@@ -10,7 +10,7 @@ from .. import budget
 from ..budget import Limits
 from ..formats import plain
 from ..formats.caching import SHORTEST_LIFETIME, lifetime, marked_lifetime, markers_in, needs_markers
-from ..history import Message
+from ..history import ATTACHMENTS, Message
 from ..policy import Policy
 from .calibration import Calibration, usual_scale
 from .footprint import Footprint, Model
@@ -93,8 +93,11 @@ class Frame(msgspec.Struct, kw_only=True):
         return self._limits(self.calibration().unconfirmed())
 
     def enforced(self, limits: Limits) -> Limits:
-        """Only a view with attachments may pass the safe size. Text may be larger by the whole margin."""
-        if any(slot.tokens_of("media", "opaque") for slot in self.view.slots):
+        """Only a view with attachments may pass the safe size. Text may be larger by the whole margin.
+
+        It is apart from `limits` because it reads every slot, which an ordinary request need not do.
+        """
+        if any(slot.tokens_of(*ATTACHMENTS) for slot in self.view.slots):
             return limits
         return limits._replace(hard=limits.safe)
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from ..errors import StorageError, UnknownHandle
-from ..history import Note
+from ..history import ATTACHMENTS, Note
 from ..offloading import is_own_tool, stub_handle
 from ..storage import Store, encode
 from ..tables import as_text
@@ -66,7 +66,7 @@ class Library:
         calls: dict[tuple[int, int] | None, Text] = {}
         for note in notes:
             is_lookup = note.kind == "call" and is_own_tool(note.tool)
-            if note.kind in ("media", "opaque") or is_lookup or _is_echo(note.tool, note.text):
+            if note.kind in ATTACHMENTS or is_lookup or _is_echo(note.tool, note.text):
                 continue
             text = self._text_of(note)
             text.kind, text.tool, text.speaker, text.turn = note.kind, note.tool, note.speaker, note.position + 1
