@@ -15,8 +15,8 @@ class CacheControl:
 
     def __init__(self, create: Any) -> None:
         client = type(nested_field(create, "__self__", "_client")).__name__
-        self.marks_blocks = "Bedrock" in client or "Vertex" in client
-        """For a server that refuses a marker at the top."""
+        self.may_mark_top = not ("Bedrock" in client or "Vertex" in client)
+        """False where the server is known to refuse a marker there."""
 
     def is_wanted(self, request: Wire) -> bool:
         """A write costs more than plain input, and a first request may well be the only one."""
@@ -26,8 +26,8 @@ class CacheControl:
         has_reply = any(field(message, "role") == "assistant" for message in messages[:-1])
         return has_reply and not any(markers_in(request))
 
-    def added(self, request: Wire) -> Wire:
-        if not self.marks_blocks:
+    def added(self, request: Wire, *, at_top: bool) -> Wire:
+        if at_top:
             return {**request, "cache_control": dict(_MARKER)}
         messages = list(request["messages"])
         for index in reversed(range(len(messages))):

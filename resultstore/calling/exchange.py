@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from typing import Any, Final, NamedTuple, TypeVar
 
-from ..engine import Asker, Engine, Prepared, Request
+from ..engine import Addition, Asker, Engine, Prepared, Request
 from ..formats import cache_use, input_tokens
 from ..formats.asking import Call, Question
 from ..formats.ollama import is_from_ollama
@@ -82,9 +82,13 @@ class Adapter(ABC):
         """We asked for it, and the caller did not."""
         return False
 
-    def takes_back(self, error: object) -> bool:
-        """Whether the error is about something that we added to the request, and the next payload will differ."""
-        return False
+    def refused_addition(self, error: object) -> Addition | None:
+        """What the error is about, if it is something that we added to the request."""
+        return None
+
+    def take_back(self, addition: Addition) -> None:
+        """Leave a refused addition out of the next payload. It is called off the event loop."""
+        raise NotImplementedError
 
     def forgo_cache(self) -> bool:
         """Leave the provider's cache off, if it was we who would have turned it on. Says whether that is so."""
@@ -184,7 +188,9 @@ class Exchange:
         """True for the first overflow. The session learns from a second one too."""
         if not error:
             return False
-        if self._adapter.takes_back(error):
+        addition = self._adapter.refused_addition(error)
+        if addition:
+            yield Work(partial(self._adapter.take_back, addition))
             return True
         overflow = read_overflow(error)
         if overflow is None or self._prepared is None or self._prepared.footprint is None:

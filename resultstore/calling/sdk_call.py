@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from ..engine import Model, Request
+from ..engine import Addition, Model, Refusals, Request
 from ..formats import Dialect
 from ..formats.asking import Call, Question, Reply
 from ..formats.caching import SHORTEST_LIFETIME
@@ -33,17 +33,19 @@ class SdkCall(Adapter):
         *,
         call_with: Callable[[Wire], Call] | None = None,
         cache_control: CacheControl | None = None,
-        models_without_tools: set[str] | None = None,
+        refusals: Refusals | None = None,
     ) -> None:
         """`call_with` makes the call that sends a request of our own through the user's method.
 
-        A model that refuses our tools is added to `models_without_tools`, which outlasts this call.
+        `refusals` lets later calls leave out what the server refuses in this one.
         """
         self._given = arguments
         self._dialect = dialect
         self._own_tools = own_tools
         self._call_with = call_with
-        self._models_without_tools = set() if models_without_tools is None else models_without_tools
+        self._refusals = refusals
+        self._taken_back: set[Addition] = set()
+        """In this call. Its retries must end, whatever becomes of the store."""
         self.calls_users_function = call_with is not None
         self.streams = streams
 
@@ -53,15 +55,16 @@ class SdkCall(Adapter):
         self._theirs = with_usage or theirs
         self._model = dialect.model(theirs)
         self._cache_control = cache_control if cache_control and cache_control.is_wanted(theirs) else None
-        self._marked_top = False
-        self._start_attempt()
+        self._marks_top = False
+        self._start_attempt(with_own_tools=False)
 
     def request(self) -> Request | None:
-        self._start_attempt()
+        self._start_attempt(with_own_tools=self._may_add_tools())
         dialect, arguments = self._dialect, self._arguments
         history = dialect.history(arguments)
         if history is None:  # a stored prompt needs no input; else the SDK will say what is missing
             return None
+        self._marks_top = self._may_mark_top()
         model = None
         if isinstance(self._model, str):
             model = Model(self._model, max_output=dialect.max_output(arguments))
@@ -76,11 +79,28 @@ class SdkCall(Adapter):
             cache_lifetime=SHORTEST_LIFETIME if self._cache_control else dialect.cache_lifetime(arguments),
         )
 
-    def _start_attempt(self) -> None:
+    def _may_add_tools(self) -> bool:
+        if not self._dialect.takes_tools(self._theirs):
+            return False
+        return self._declares_tools() or not self._is_refused("tools")
+
+    def _may_mark_top(self) -> bool:
+        if not (self._cache_control and self._cache_control.may_mark_top):
+            return False
+        return not self._is_refused("top_marker")
+
+    def _declares_tools(self) -> bool:
+        return bool(self._dialect.tools(self._theirs))
+
+    def _is_refused(self, addition: Addition) -> bool:
+        if addition in self._taken_back:
+            return True
+        return self._refusals is not None and self._refusals.has(str(self._model), addition)
+
+    def _start_attempt(self, *, with_own_tools: bool) -> None:
         self._usage: Wire = {}
         self._reply = Reply(self._dialect)
-        has_refused_tools = str(self._model) in self._models_without_tools
-        self._can_read_back = self._dialect.takes_tools(self._theirs) and not has_refused_tools
+        self._can_read_back = with_own_tools
         self._arguments = self._theirs
         if self._can_read_back:
             self._arguments = self._dialect.with_tools(self._theirs, self._own_tools)
@@ -90,27 +110,23 @@ class SdkCall(Adapter):
         if messages is not None:
             payload = self._dialect.with_history(payload, messages)
         if messages is not None and self._cache_control:
-            self._marked_top = not self._cache_control.marks_blocks
-            payload = self._cache_control.added(payload)
+            payload = self._cache_control.added(payload, at_top=self._marks_top)
         return nested(payload, like=self._given)
 
-    def takes_back(self, error: object) -> bool:
-        return self._takes_back_marker(str(error)) or self._takes_back_tools(str(error))
+    def refused_addition(self, error: object) -> Addition | None:
+        # A gateway to Bedrock, or a function with fixed keywords, refuses a marker at the top. Blocks take one.
+        if self._cache_control and self._marks_top and "cache_control" in str(error):
+            return "top_marker"
+        # A program that declares no tools may well use a model that takes none.
+        are_all_ours = self._can_read_back and self._own_tools and not self._declares_tools()
+        if are_all_ours and _TAKES_NO_TOOLS.search(str(error)):
+            return "tools"
+        return None
 
-    def _takes_back_marker(self, error: str) -> bool:
-        """A gateway to Bedrock, or a function with fixed keywords, refuses a marker at the top. Blocks take one."""
-        if not (self._cache_control and self._marked_top and "cache_control" in error):
-            return False
-        self._cache_control.marks_blocks = True
-        return True
-
-    def _takes_back_tools(self, error: str) -> bool:
-        """A program that declares no tools may well use a model that takes none."""
-        are_all_ours = self._can_read_back and self._own_tools and not self._dialect.tools(self._theirs)
-        if not (are_all_ours and _TAKES_NO_TOOLS.search(error)):
-            return False
-        self._models_without_tools.add(str(self._model))
-        return True
+    def take_back(self, addition: Addition) -> None:
+        self._taken_back.add(addition)
+        if self._refusals:
+            self._refusals.add(str(self._model), addition)
 
     def forgo_cache(self) -> bool:
         was_ours = self._cache_control is not None

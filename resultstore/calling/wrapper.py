@@ -148,7 +148,6 @@ class _Method:
         self.name = create.__name__ if self.sdk else ""
         self._format = format or self.sdk
         self._cache_control = CacheControl(create) if engine.policy.add_cache_control else None
-        self._models_without_tools: set[str] = set()
         self._is_async = is_async(create) or is_async(inspect.unwrap(create))  # the SDKs put a sync decorator on top
 
     def wrapped(self) -> Method:
@@ -178,7 +177,7 @@ class _Method:
             streams,
             call_with=functools.partial(self._own_call, dialect, streams),
             cache_control=self._cache_control if dialect.name == "anthropic" else None,
-            models_without_tools=self._models_without_tools,
+            refusals=self._engine.refusals,
         )
         return Exchange(self._engine, adapter, holds_opening=self._holds_opening), streams
 

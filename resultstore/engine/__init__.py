@@ -2,6 +2,7 @@
 
 from .engine import Engine
 from .footprint import Model
+from .refusals import Addition, Refusals
 from .request import Asker, CompactNow, Prepared, Request
 
-__all__ = ["Asker", "CompactNow", "Engine", "Model", "Prepared", "Request"]
+__all__ = ["Addition", "Asker", "CompactNow", "Engine", "Model", "Prepared", "Refusals", "Request"]

@@ -28,6 +28,7 @@ from .notes import Notebook, NotesCaller, NoteTaker
 from .overflow import prefix_overflow
 from .prefix import Prefix
 from .records import Listing, Records
+from .refusals import Refusals
 from .request import Asker, CompactNow, Prepared, Recent, Request, as_list
 from .state import State, StateFile
 from .transcript import split_instructions
@@ -57,6 +58,7 @@ class Engine:
         self._summarize = summarize
         self._state = StateFile(store, events)
         self.windows = Windows(self._state, window, model)
+        self.refusals = Refusals(self._state)
         self.offloader = Offloader(store, policy, events, self.windows, redact)
         self.forget()
 

@@ -48,6 +48,8 @@ class State(msgspec.Struct, omit_defaults=True):
     """The tool of each recent call, where the server holds the history and a request does not repeat it."""
     notes_failures: dict[str, int] = {}
     """By model, how many requests for notes have failed in a row."""
+    refusals: dict[str, dict[str, float]] = {}
+    """By model, when its server last refused each thing that we add to a request."""
 
     def add_footprint(self, footprint: Footprint, replaces: Key) -> None:
         outdated = (footprint.key, replaces)

@@ -5,6 +5,7 @@ import json
 import re
 import runpy
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
@@ -303,6 +304,26 @@ def test_a_model_that_takes_no_tools_is_sent_none_of_ours(refusal, name):
         assert create(**request("chat", conversation("chat", 0))).choices[0].message.content == "ok"
     create(**request("chat", conversation("chat", 0), model="another"))
     assert ["tools" in body for body in provider.bodies] == [True, False, False, True]
+
+
+@both_ways
+@streamed_or_not
+def test_a_new_session_knows_for_an_hour_that_a_model_takes_no_tools(is_async, stream, monkeypatch):
+    provider = Provider(script=[error(400, "gemma3 does not support tools")])
+    start = time.time()
+    for minutes in (0, 1, 59, 61):
+        monkeypatch.setattr(time, "time", lambda minutes=minutes: start + 60 * minutes)
+        _, create = wrapped("chat", provider, Session("s"), is_async=is_async)
+        assert run(create, **request("chat", conversation("chat", 0), stream=stream))
+    assert ["tools" in body for body in provider.bodies] == [True, False, False, False, True]
+
+
+def test_a_caller_who_declares_tools_gets_ours_after_an_earlier_refusal():
+    provider = Provider(script=[error(400, "gemma3 does not support tools")])
+    _, create = wrapped("chat", provider)
+    create(**request("chat", conversation("chat", 0)))
+    create(**request("chat", conversation("chat", 0), tools=[{"type": "function", "function": {"name": "read"}}]))
+    assert names(provider.bodies[-1]) == ["read", "read_result", "search_history"]
 
 
 def test_a_model_that_takes_no_tools_is_not_told_to_call_ours():

@@ -187,7 +187,8 @@ def test_the_callers_own_marker_is_the_only_one(own):
     assert markers_in(marked(conversation("anthropic", 1), **own)) == [HOURLY["cache_control"]]
 
 
-def test_a_server_that_refuses_it_at_the_top_gets_it_on_the_last_block():
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_server_that_refuses_it_at_the_top_gets_it_on_the_last_block(is_kept):
     model, refused = Model(), []
 
     def gateway(http):
@@ -196,10 +197,14 @@ def test_a_server_that_refuses_it_at_the_top_gets_it_on_the_last_block():
             return error(400, "cache_control: Extra inputs are not permitted")
         return model(http)
 
-    create = Session().wrap_model(method("anthropic", provider=gateway))
+    def wrapped():
+        return Session("s").wrap_model(method("anthropic", provider=gateway))
+
+    kept = wrapped()
     history = conversation("anthropic", 2)
     before = copy.deepcopy(history)
     for messages in (history, [*history, {"role": "assistant", "content": "Done."}, history[0]]):
+        create = kept if is_kept else wrapped()
         create(**request("anthropic", messages))
         body = model.ordinary[-1]
         Anthropic().accept(body["messages"])
