@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import tiktoken
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -110,6 +111,39 @@ def test_code_is_close_as_tools_show_it(margin, o200k):
     lines = inspect.getsource(json.decoder).splitlines()
     text = "\n".join(margin.format(number) + line for number, line in enumerate(lines))
     assert estimate(text) == pytest.approx(o200k(text), rel=0.1)
+
+
+VALUES = {
+    "bytes": range(256),
+    "negative numbers": range(-99, 0),
+    "flags": [True, False, None],
+    "words": ["open", "closed", "north", "red", "total"],
+}
+LAYOUTS = {
+    "JSON with tabs": lambda rows: json.dumps(rows, indent="\t"),
+    "JSON with spaces": lambda rows: json.dumps(rows, indent=2),
+    "JSON from Windows": lambda rows: json.dumps(rows, indent="\t").replace("\n", "\r\n"),
+    "YAML": yaml.dump,
+    "two tabs": lambda rows: "\n".join("\t\t".join(map(str, row)) for row in rows),
+}
+
+
+def laid_out(values, layout, rows):
+    rng = random.Random(0)
+    return LAYOUTS[layout]([rng.choices(VALUES[values], k=8) for _ in range(rows)])
+
+
+@pytest.mark.parametrize("values", VALUES)
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("rows", [20, 2000])
+def test_text_that_is_mostly_layout_is_within_the_margin(values, layout, rows, o200k):
+    text = laid_out(values, layout, rows)
+    assert estimate(text) > 0.87 * o200k(text)
+
+
+@pytest.mark.parametrize("values", VALUES)
+def test_indented_json_does_not_pass_the_window(values, o200k):
+    assert unusual_text.fullest_request([laid_out(values, "JSON with tabs", 5)], o200k, window=4000) <= 1
 
 
 @pytest.mark.parametrize("language", PROSE)

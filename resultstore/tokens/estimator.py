@@ -5,8 +5,9 @@ an "s", nearly always between a letter and a digit. So the usual cost is a sum o
 
 That takes letters to spell words that the tokenizer knows. Ciphers, names and small languages cost up to three times
 as much, and nothing here tries to recognise them. Every letter is charged as if it stood in random order, and earns
-that back only where it and its neighbours are a known spelling. So a kind of text that nobody foresaw leans high.
-English and code earn back a little more than they are charged, and pay the usual cost.
+that back only where it and its neighbours are a known spelling. So words that nobody foresaw lean high.
+English and code earn back a little more than they are charged, and pay the usual cost. Where layout makes up most
+of a text, the count of its pieces keeps the estimate from falling short.
 """
 
 import re
@@ -15,7 +16,17 @@ from operator import itemgetter
 from typing import Any
 from zlib import adler32
 
-from .features import CONTEXT, beyond_ascii, character_keys, pair_keys, sequence_keys, spelling_keys, symbols_of
+from .features import (
+    CONTEXT,
+    CUT_IN_NUMBER,
+    beyond_ascii,
+    character_keys,
+    pair_keys,
+    sequence_keys,
+    spelling_keys,
+    symbols_of,
+)
+from .pieces import cuts_of
 from .tables import TOKEN, ZERO, Tables, load_tables
 
 # A long text is judged by windows spread all over it.
@@ -59,13 +70,15 @@ def estimate(text: str) -> int:
         return 0
     tables = load_tables()
     sample = _sample(text)
-    rest, cost = without_long_runs(sample)
+    rest, cost_of_runs = without_long_runs(sample)
     symbols = symbols_of(rest)
     pairs = pair_keys(symbols)
-    cost += _byte_sum(pairs.translate(tables.usual))
+    cost: float = _byte_sum(pairs.translate(tables.usual))
     cost += _surcharge(symbols, pairs, tables)
     if not rest.isascii():
         cost += _cost_beyond_ascii(rest, tables)
+    pieces = _byte_sum(cuts_of(rest)) + symbols.count(CUT_IN_NUMBER)
+    cost = cost_of_runs + max(cost, pieces * TOKEN)
     return round(cost * len(text) / len(sample) / TOKEN) or 1
 
 

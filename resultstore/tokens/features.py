@@ -22,6 +22,9 @@ HASHES = 1 << 19
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
+CUT_IN_NUMBER = b"10"
+"""The symbols where a number's next three digits begin."""
+
 
 def symbols_of(text: str) -> bytes:
     """Beyond ASCII a character is its first byte in UTF-8, which roughly tells its script. All digits are alike."""
