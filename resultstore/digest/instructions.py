@@ -59,6 +59,15 @@ class Instructions:
     def kept(self) -> Collection[Entry]:
         return self._sizes.keys()
 
+    def is_shown_whole(self, entry: Entry, units: Collection[int]) -> bool:
+        """Whether a message stays as it was said, if so many of its units are chosen."""
+        if entry not in self.excerpts:
+            return True
+        if len(units) < len(entry.passage.units):
+            return False
+        # Units leave out colour codes and padding, which may be most of a message.
+        return _TAG_TOKENS + self._count(entry.said) <= self._size_of_excerpt(entry, units)
+
     def _note_repeats(self, users: list[Entry]) -> None:
         firsts: dict[str, Entry] = {}
         for entry in users:
@@ -73,11 +82,14 @@ class Instructions:
         if entry in self.repeats:
             return 2 * _TAG_TOKENS
         if entry in self.excerpts:
-            return 2 * _TAG_TOKENS + sum(self._count(entry.passage.units[at]) + 2 for at in self.excerpts[entry])
+            return self._size_of_excerpt(entry, self.excerpts[entry])
         size = _TAG_TOKENS + self._count(entry.said)
         if entry.question:
             size += _TAG_TOKENS + sum(self._count(entry.question.passage.units[at]) for at in asked(entry))
         return size
+
+    def _size_of_excerpt(self, entry: Entry, units: Collection[int]) -> int:
+        return 2 * _TAG_TOKENS + sum(self._count(entry.passage.units[at]) + 2 for at in units)
 
     def _total(self, entries: list[Entry]) -> int:
         return sum(self._sizes.get(entry, 0) for entry in entries)

@@ -71,7 +71,7 @@ class Timeline:
         text = entry.said
         if entry in self._instructions.repeats:
             text = f"(as in turn {self._instructions.repeats[entry].turn})"
-        elif entry in self._instructions.excerpts and len(self._units[entry]) < len(entry.passage.units):
+        elif not self._instructions.is_shown_whole(entry, self._units[entry]):
             text = "\n".join([*self._quoted(entry), f"(whole message: {entry.note.handle})"])
         return speech(entry.kind, entry.turn, entry.speaker, text)
 

@@ -89,6 +89,15 @@ def test_long_pastes_shrink_before_any_message_is_archived(tmp_path):
     assert session.get(re.search(r"whole message: (r_\w+)", digest)[1]) == paste
 
 
+def test_messages_that_are_mostly_colour_codes_are_shown_without_them(tmp_path):
+    said = [f"Run {number}: " + "\x1b[32mok\x1b[0m " * 50 for number in range(20)]
+    history = [message for text in said for message in talk(text, "Noted.")]
+    session = Session(root=tmp_path, window=8000)
+    digest = digest_of(session.compact(history + NEXT))
+    assert "Run 1: ok ok ok" in digest
+    assert session.get(re.search(r"whole message: (r_\w+)", digest)[1]) in said
+
+
 def test_chatter_is_archived_before_rules_with_a_count_and_a_warning(tmp_path):
     events, history = [], talk("Plan my trip.") + talk(RULE, "Ok.") + talk("请勿预订夜间航班。", "Ok.")
     history += talk("Ask me before you book anything.", "Ok.")
