@@ -34,8 +34,7 @@ EXACT_MARGIN = 0.03
 """The same with tiktoken, which misses only the provider's framing of messages."""
 
 HARD_MARGIN_SHARE = 0.25
-"""A view with attachments is refused only if it does not fit with this share of the margin, since they are priced by
-the provider's own rules. Instructions, tools and a view of text alone need all of it."""
+"""Attachments need only this share of the margin, since they are priced by the provider's own rules."""
 
 # What a compaction leaves, as shares of the room beside the reserved turns.
 # They trade the bill against what the agent must look up again, which benchmarks/ measures.
@@ -201,7 +200,7 @@ class Limits(NamedTuple):
     safe: int
     """What fits even if the estimate is low by the whole margin."""
     hard: int
-    """What is likely to fit. A larger view is never sent."""
+    """What is likely to fit. Only a view that is all attachments may be so large: see `largest`."""
     results: int | None
     """The user's cap on tool results."""
     fixed: int
@@ -241,8 +240,13 @@ class Limits(NamedTuple):
     def is_urgent(self, size: int, results: int) -> bool:
         return size > self.safe or not self.allows_results(results)
 
-    def allows(self, size: int, results: int) -> bool:
-        return size <= self.hard and self.allows_results(results)
+    def largest(self, attachments: int) -> int:
+        """The largest view that is sent, if so many of its tokens are attachments. Its text needs the whole margin."""
+        share = min(attachments / self.hard, 1) if self.hard > 0 else 0
+        return self.safe + int(share * (self.hard - self.safe))
+
+    def allows(self, size: int, results: int, attachments: int) -> bool:
+        return size <= self.largest(attachments) and self.allows_results(results)
 
     def allows_results(self, results: int, share: float = 1) -> bool:
         return self.results is None or results <= share * self.results

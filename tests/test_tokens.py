@@ -41,6 +41,7 @@ NAMES = [
     "Γουαδελούπη Κιριμπάτι Βανουάτου Τζιμπουτί Λιχτενστάιν Μοζαμβίκη Τουβαλού Μπελίζ Σουρινάμ",
     "Venkataraman Chakraborty Deshpande Subramaniam Bhattacharya Kulkarni Raghunathan Mukhopadhyay",
 ]
+SMALL_IMAGE = {"type": "image_url", "image_url": {"url": "https://example.com/dot.png", "detail": "low"}}
 DISGUISES = unusual_text.FITTED_DISGUISES | unusual_text.UNSEEN_DISGUISES
 ROMANCE = (
     "La compilazione notturna non è riuscita perché il servizio ha rifiutato le connessioni dopo l'aggiornamento. "
@@ -214,7 +215,8 @@ def test_instructions_that_do_not_fit_are_refused(text, disguise, o200k):
 
 
 @pytest.mark.parametrize("place", ["later instructions", "pinned result", "arguments"])
-def test_text_that_cannot_be_cut_is_refused_if_it_does_not_fit(place, tmp_path, o200k):
+@pytest.mark.parametrize("attachments", [[], [SMALL_IMAGE]], ids=["alone", "beside an image"])
+def test_text_that_cannot_be_cut_is_refused_if_it_does_not_fit(place, attachments, tmp_path, o200k):
     line = "zhōng guó xué shēng hěn hǎo wǒ nǐ shì qù "
     text = line * (8050 // o200k(line.strip()))
     assert 0.87 * 8000 < estimate(text) < 0.96 * 8000 < 8000 < o200k(text)
@@ -229,8 +231,9 @@ def test_text_that_cannot_be_cut_is_refused_if_it_does_not_fit(place, tmp_path, 
         "arguments": turn(f'{{"text": "{text}"}}', "done"),
     }
     session = Session(root=tmp_path, window=8000, policy=Policy(pinned_tools=["load"]))
+    question = {"role": "user", "content": [{"type": "text", "text": "Hello"}, *attachments]}
     with pytest.raises(ContextOverflow, match="exact_tokens"):
-        session.prepare([{"role": "user", "content": "Hello"}, *endings[place]])
+        session.prepare([question, *endings[place]])
 
 
 def test_english_instructions_may_fill_most_of_the_window(o200k):

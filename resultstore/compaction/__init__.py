@@ -3,7 +3,7 @@
 from .compactor import Compactor, Summarize
 from .job import AgentNotes, DoesNotFit, Job, Outcome
 from .record import Kept, Record, RecordName, Stubs, pack, unpack
-from .slot import Slot
+from .slot import Slot, attachment_tokens
 from .tool import COMPACT_ANSWER, COMPACT_TOOL, call_to_compact, requested_focus
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Slot",
     "Stubs",
     "Summarize",
+    "attachment_tokens",
     "call_to_compact",
     "pack",
     "requested_focus",

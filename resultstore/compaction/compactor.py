@@ -15,6 +15,7 @@ from .archiver import Archiver, in_view
 from .draft import Draft
 from .job import DoesNotFit, Job, Outcome
 from .record import Record, RecordName
+from .slot import attachment_tokens
 from .stages import Squeeze, run_stages
 from .survey import Survey
 
@@ -63,7 +64,8 @@ class Compactor:
         draft.drop_signed_reasoning()
         sizes = run_stages(draft, survey, self._redact, old_digest) if is_due else {"lossless": job.size}
         room = Squeeze(draft, survey, self._offloader).run()
-        if not job.limits.allows(draft.tokens, draft.result_tokens):
+        attachments = attachment_tokens(draft.slots)
+        if not job.limits.allows(draft.tokens, draft.result_tokens, attachments):
             raise DoesNotFit(draft.slots)
         freed = uncut - draft.tokens
 
@@ -78,10 +80,11 @@ class Compactor:
         self._archiver.remember(archived)
 
         size = draft.tokens + digest.tokens + job.counter.rewording(digest.text)
+        fits = size <= job.limits.largest(attachments)
         if _is_needed(survey, freed):
-            if size > job.limits.hard:
+            if not fits:
                 raise DoesNotFit(draft.slots)
-        elif not _is_worth_a_rewrite(job, size, freed, focus if digest.text else None):
+        elif not (fits and _is_worth_a_rewrite(job, size, freed, focus if digest.text else None)):
             return None
 
         *_, last_stage = sizes
@@ -128,8 +131,6 @@ def _is_needed(survey: Survey, freed: int) -> bool:
 
 def _is_worth_a_rewrite(job: Job, size: int, freed: int, focus: str | None) -> bool:
     """`size` and `focus` are those of the new view."""
-    if size > job.limits.hard:
-        return False
     if job.parent and focus and focus != job.parent.focus:
         return True
     gain = job.size - size

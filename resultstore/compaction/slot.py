@@ -74,5 +74,9 @@ class Slot(msgspec.Struct, gc=False):
         return total
 
 
+def attachment_tokens(slots: Iterable[Slot]) -> int:
+    return sum(slot.tokens_of(*ATTACHMENTS) for slot in slots)
+
+
 def media_tokens(slots: Iterable[Slot]) -> int:
     return sum(slot.tokens_of("media") for slot in slots)

@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from .. import budget
 from ..budget import SMALLEST_DIGEST
-from ..history import ATTACHMENTS
 from ..offloading import Offloader
 from .draft import Draft
-from .slot import media_tokens
+from .slot import attachment_tokens, media_tokens
 from .survey import Survey
 
 
@@ -108,15 +107,15 @@ class Squeeze:
     def _fit_with_attachments(self) -> bool:
         """The user's attachments stay if they are likely to fit, even past the safe size. Says whether they do."""
         draft = self._draft
-        hard = self._job.limits_after.hard
-        attachments = sum(slot.tokens_of(*ATTACHMENTS) for slot in draft.slots if slot.message.role == "user")
+        attachments = attachment_tokens(slot for slot in draft.slots if slot.message.role == "user")
+        largest = self._job.limits_after.largest(attachments)
         staying = self._uncuttable + attachments
-        if not attachments or staying + SMALLEST_DIGEST > hard:
+        if not attachments or staying + SMALLEST_DIGEST > largest:
             return False
-        ceiling = hard if staying + self._least_digest > self._ceiling else self._ceiling
+        ceiling = largest if staying + self._least_digest > self._ceiling else self._ceiling
         halfway = (staying + ceiling) // 2  # where little is left, the text and the digest get half each
         draft.offload(self._offloader, max(ceiling - self._least_digest, halfway), spare_attachments=True)
-        if draft.tokens + SMALLEST_DIGEST > hard:
+        if draft.tokens + SMALLEST_DIGEST > largest:
             return False
         self._ceiling = ceiling
         return True

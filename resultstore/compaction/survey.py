@@ -8,7 +8,7 @@ from ..history import Summaries
 from ..policy import Policy
 from .job import Job
 from .reserved import Turns
-from .slot import media_tokens
+from .slot import attachment_tokens, media_tokens
 
 
 class Survey:
@@ -44,7 +44,7 @@ class Survey:
         return self._pays_after(growth=limits.lead)
 
     def fits_uncut(self) -> bool:
-        return self.job.limits.allows(self.job.size, self.results)
+        return self.job.limits.allows(self.job.size, self.results, attachment_tokens(self.job.slots))
 
     def digest_beside(self, reserved: int) -> int:
         """The digest's budget, if so many tokens stay for good."""

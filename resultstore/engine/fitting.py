@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from .. import traces
-from ..compaction import Compactor, DoesNotFit, Job, Outcome
+from ..compaction import Compactor, DoesNotFit, Job, Outcome, attachment_tokens
 from ..errors import ContextOverflow, CorruptData, StorageError
 from ..events import Events
 from ..offloading import Offloader
@@ -101,8 +101,8 @@ class Fitter:
             parent=parent,
             size=view.tokens,
             counter=view.counter,
-            limits=frame.enforced(frame.limits()),
-            limits_after=frame.enforced(limits_after),
+            limits=frame.limits(),
+            limits_after=limits_after,
             instructions=frame.prefix.instructions,
             asked_for=frame.asked is not None,
             focus=frame.asked.focus if frame.asked else None,
@@ -116,7 +116,7 @@ class Fitter:
         view = frame.view
         if view.has_stale_reasoning:
             view.drop_signed_reasoning()
-        if view.tokens > frame.enforced(frame.limits()).hard:
+        if view.tokens > frame.limits().largest(attachment_tokens(view.slots)):
             raise ContextOverflow(
                 f"The request does not fit, and nothing can be cut because the store has failed: {error}"
             ) from error

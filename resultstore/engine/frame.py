@@ -10,7 +10,7 @@ from .. import budget
 from ..budget import Limits
 from ..formats import plain
 from ..formats.caching import SHORTEST_LIFETIME, lifetime, marked_lifetime, markers_in, needs_markers
-from ..history import ATTACHMENTS, Message
+from ..history import Message
 from ..policy import Policy
 from .calibration import Calibration, usual_scale
 from .footprint import Footprint, Model
@@ -91,15 +91,6 @@ class Frame(msgspec.Struct, kw_only=True):
 
     def limits_after_rewrite(self) -> Limits:
         return self._limits(self.calibration().unconfirmed())
-
-    def enforced(self, limits: Limits) -> Limits:
-        """Only a view with attachments may pass the safe size. Text may be larger by the whole margin.
-
-        It is apart from `limits` because it reads every slot, which an ordinary request need not do.
-        """
-        if any(slot.tokens_of(*ATTACHMENTS) for slot in self.view.slots):
-            return limits
-        return limits._replace(hard=limits.safe)
 
     def window_for_results(self, end: int) -> int:
         """What limits scale with, for results that end at this index. One that was sent whole stays whole."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..budget import ESTIMATE_MARGIN
-from ..compaction import Slot
+from ..compaction import Slot, attachment_tokens
 from ..errors import ContextOverflow
 from ..history import Part
 from ..policy import Policy
@@ -34,12 +34,13 @@ def prefix_overflow(prefix: Prefix, policy: Policy) -> ContextOverflow:
 def view_overflow(frame: Frame, left: Sequence[Slot]) -> ContextOverflow:
     """The error that names the limit which `left` passes."""
     policy = frame.policy
-    limits = frame.enforced(frame.limits())
+    limits = frame.limits()
     results = [slot for slot in left if slot.result_tokens]
     if not limits.allows_results(sum(slot.result_tokens for slot in results)):
         return _overflow(f"max_results_tokens={limits.results:,}", {}, results, policy)
-    if limits.hard == policy.max_history_tokens:
-        return _overflow(f"max_history_tokens={limits.hard:,}", {}, left, policy)
+    largest = limits.largest(attachment_tokens(left))
+    if largest == policy.max_history_tokens:
+        return _overflow(f"max_history_tokens={largest:,}", {}, left, policy)
     unseen = frame.calibration().tokens(0) + frame.fixed - frame.prefix.tokens
     others = {"reserve_output_tokens": policy.reserve_output_tokens, "input that prepare was not shown": unseen}
     error = _overflow(f"a window of {frame.window:,} tokens", frame.prefix.sizes | others, left, policy)
