@@ -69,18 +69,19 @@ class Compactor:
             raise DoesNotFit(draft.slots)
         freed = uncut - draft.tokens
 
-        from ..digest.writer import Brief, write_digest  # on first use: it compiles many patterns
+        from ..digest.writer import Brief, write_within  # on first use: it compiles many patterns
 
         name = _name(job, draft)
         focus = self._redact(job.focus) if job.focus else None
         summaries = self._summaries(survey, draft, archived.ledger, focus, room)
         modest = max(int(budget.EARLY_DIGEST_SHARE * freed), old_digest) if job.asked_for else room
         brief = Brief(str(name), job.instructions, focus, summaries, budget=room, modest=modest)
-        digest = write_digest(archived.ledger, in_view(draft.slots), brief, job.counter)
+        largest = job.limits.largest(attachments)
+        digest = write_within(largest - draft.tokens, archived.ledger, in_view(draft.slots), brief, job.counter)
         self._archiver.remember(archived)
 
         size = draft.tokens + digest.tokens + job.counter.rewording(digest.text)
-        fits = size <= job.limits.largest(attachments)
+        fits = size <= largest
         if _is_needed(survey, freed):
             if not fits:
                 raise DoesNotFit(draft.slots)

@@ -27,6 +27,7 @@ _TELLING_NOTES = 200  # tokens; a paragraph or less cannot have told what happen
 _FOOTER_TOKENS = 60
 _SHORT_PAST_TOKENS = 3000
 _SHORT_PAST_SHARE = 0.6
+_RETRY_SHARE = 0.9  # of what should fit; chance moves an estimate by about 4%, so one more try is nearly always enough
 
 
 class Brief(NamedTuple):
@@ -46,6 +47,17 @@ class Digest(NamedTuple):
     facts_kept: int = 0
     facts_archived: int = 0
     user_messages_archived: int = 0
+
+
+def write_within(most: int, ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, counter: Counter) -> Digest:
+    """A digest may pass its budget, as its parts are estimated apart. It passes `most` only at its smallest."""
+    while True:
+        digest = write_digest(ledger, in_view, brief, counter)
+        excess = digest.tokens + counter.rewording(digest.text) - most
+        if excess <= 0 or brief.budget <= budget.SMALLEST_DIGEST:
+            return digest
+        smaller = int(_RETRY_SHARE * (brief.budget - excess))
+        brief = brief._replace(budget=max(smaller, budget.SMALLEST_DIGEST))
 
 
 def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, counter: Counter) -> Digest:

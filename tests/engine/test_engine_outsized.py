@@ -5,6 +5,7 @@ import copy
 import pytest
 
 from resultstore import Policy, Session
+from resultstore.digest.writer import write_digest
 from resultstore.engine.calibration import usual_scale
 from tests.support.conversations import WRITERS, Call, Result, history, prose, strings, text_of, turn
 from tests.support.providers import PROVIDERS, Anthropic, Chat, png
@@ -38,6 +39,18 @@ def test_the_questions_attachment_stays_if_it_is_likely_to_fit_and_else_goes_wit
     assert images_in(view) == 1 and not events.of("question_offloaded")
     assert images_in(start(4000).prepare(messages)) == 0
     assert [event.data for event in events.of("question_offloaded")] == [{"count": 1}]
+
+
+def test_a_digest_that_passes_its_budget_is_written_smaller(start, monkeypatch):
+    def generous(ledger, in_view, brief, counter):
+        digest = write_digest(ledger, in_view, brief, counter)
+        return digest._replace(tokens=brief.budget + 5)
+
+    monkeypatch.setattr("resultstore.digest.writer.write_digest", generous)
+    messages = [*history(3, format="anthropic"), *WRITERS["anthropic"].user("What is this?", png(1900, 1900))]
+    view = start(5200).prepare(messages)
+    Anthropic(5200).accept(view)
+    assert images_in(view) == 1
 
 
 @pytest.mark.parametrize(
