@@ -24,6 +24,7 @@ _EXCERPTS = (350, 100)  # tokens that a paste keeps at first, and at least
 _TAG_TOKENS = 10
 _NAME_TOKENS = 3
 _WORTH_A_REFERENCE = 200
+_WORTH_CLEANING = 1.25  # times the size of its units; messages take `_ALL` at most, so they still fit the digest
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W\d{UNSPACED}]+")
 
@@ -66,7 +67,7 @@ class Instructions:
         if len(units) < len(entry.passage.units):
             return False
         # Units leave out colour codes and padding, which may be most of a message.
-        return _TAG_TOKENS + self._count(entry.said) <= self._size_of_excerpt(entry, units)
+        return _TAG_TOKENS + self._count(entry.said) <= _WORTH_CLEANING * self._size_of_excerpt(entry, units)
 
     def _note_repeats(self, users: list[Entry]) -> None:
         firsts: dict[str, Entry] = {}

@@ -98,6 +98,15 @@ def test_messages_that_are_mostly_colour_codes_are_shown_without_them(tmp_path):
     assert session.get(re.search(r"whole message: (r_\w+)", digest)[1]) in said
 
 
+def test_a_few_blank_lines_are_no_reason_to_respell_a_message(tmp_path):
+    said = ["\r\n\r\n".join(f"Do item {number}-{step} with great care" for step in range(25)) for number in range(14)]
+    history = [message for text in said for message in talk(text, "Noted.")]
+    digest = digest_of(Session(root=tmp_path, window=8000).compact(history + NEXT))
+    shown_in_full = [text for text in said if all(line in digest for line in text.splitlines())]
+    assert shown_in_full
+    assert all(text in digest for text in shown_in_full)
+
+
 def test_chatter_is_archived_before_rules_with_a_count_and_a_warning(tmp_path):
     events, history = [], talk("Plan my trip.") + talk(RULE, "Ok.") + talk("请勿预订夜间航班。", "Ok.")
     history += talk("Ask me before you book anything.", "Ok.")
