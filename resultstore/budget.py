@@ -34,7 +34,7 @@ EXACT_MARGIN = 0.03
 """The same with tiktoken, which misses only the provider's framing of messages."""
 
 HARD_MARGIN_SHARE = 0.25
-"""Attachments need only this share of the margin, since they are priced by the provider's own rules."""
+"""Attachments need only this share of the margin, since most are priced by the provider's own rules."""
 
 # What a compaction leaves, as shares of the room beside the reserved turns.
 # They trade the bill against what the agent must look up again, which benchmarks/ measures.
@@ -242,6 +242,7 @@ class Limits(NamedTuple):
 
     def largest(self, attachments: int) -> int:
         """The largest view that is sent, if so many of its tokens are attachments. Its text needs the whole margin."""
+        # Attachments earn the room between `safe` and `hard` by the share of a full view that they take.
         share = min(attachments / self.hard, 1) if self.hard > 0 else 0
         return self.safe + int(share * (self.hard - self.safe))
 

@@ -56,6 +56,7 @@ class SdkCall(Adapter):
         self._model = dialect.model(theirs)
         self._cache_control = cache_control if cache_control and cache_control.is_wanted(theirs) else None
         self._marks_top = False
+        """Settled for each attempt, so that its request for notes is marked alike."""
         self._start_attempt(with_own_tools=False)
 
     def request(self) -> Request | None:

@@ -108,7 +108,7 @@ class Squeeze:
         """The user's attachments stay if they are likely to fit, even past the safe size. Says whether they do."""
         draft = self._draft
         attachments = attachment_tokens(slot for slot in draft.slots if slot.message.role == "user")
-        largest = self._job.limits_after.largest(attachments)
+        largest = self._job.limits_after.largest(attachments)  # those of results may yet be offloaded
         staying = self._uncuttable + attachments
         if not attachments or staying + SMALLEST_DIGEST > largest:
             return False

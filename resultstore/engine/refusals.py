@@ -16,7 +16,8 @@ class Refusals:
 
     def has(self, model: str, addition: Addition) -> bool:
         of_model = self._state.current().refusals.get(storable(model), {})
-        return time.time() - of_model.get(addition, 0) < _TRUSTED_SECONDS
+        age = time.time() - of_model.get(addition, 0)
+        return abs(age) < _TRUSTED_SECONDS  # another worker's clock may be ahead
 
     def add(self, model: str, addition: Addition) -> None:
         def change(state: State) -> None:
