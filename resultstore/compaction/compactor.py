@@ -80,7 +80,7 @@ class Compactor:
         digest = write_within(largest - draft.tokens, archived.ledger, in_view(draft.slots), brief, job.counter)
         self._archiver.remember(archived)
 
-        size = draft.tokens + digest.tokens + job.counter.rewording(digest.text)
+        size = draft.tokens + digest.tokens
         fits = size <= largest
         if _is_needed(survey, freed):
             if not fits:

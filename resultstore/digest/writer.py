@@ -44,6 +44,7 @@ class Brief(NamedTuple):
 class Digest(NamedTuple):
     text: str = ""
     tokens: int = 0
+    """Of its message, as it is worded when sent."""
     facts_kept: int = 0
     facts_archived: int = 0
     user_messages_archived: int = 0
@@ -53,7 +54,7 @@ def write_within(most: int, ledger: Ledger, in_view: Callable[[Note], bool], bri
     """A digest may pass its budget, as its parts are estimated apart. It passes `most` only at its smallest."""
     while True:
         digest = write_digest(ledger, in_view, brief, counter)
-        excess = digest.tokens + counter.rewording(digest.text) - most
+        excess = digest.tokens - most
         if excess <= 0 or brief.budget <= budget.SMALLEST_DIGEST:
             return digest
         smaller = int(_RETRY_SHARE * (brief.budget - excess))
@@ -94,7 +95,7 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
         _calls_left_out(gone, picks) + ledger.far_past.calls_passed_over, archived, instructions.archived
     )
     text = "\n".join(filter(None, [head, body, footer, CLOSE]))
-    return Digest(text, counter.text(text) + MESSAGE_OVERHEAD, kept, archived, instructions.archived)
+    return Digest(text, counter.own_text(text) + MESSAGE_OVERHEAD, kept, archived, instructions.archived)
 
 
 def _told_by_notes(summaries: Summaries) -> int:
