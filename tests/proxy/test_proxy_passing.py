@@ -116,9 +116,10 @@ def test_hanging_up_before_the_provider_answers_cancels_too(start):
         client.request("POST", CHAT, json.dumps(request("chat")))
         accepted, _ = silent.accept()
         accepted.settimeout(10)
-        client.close()
         with accepted, accepted.makefile("rb") as incoming:
-            assert incoming.read().startswith(b"POST ")  # it returns only once the proxy has closed
+            assert incoming.readline().startswith(b"POST ")
+            client.close()
+            assert incoming.read()  # it returns only once the proxy has closed
 
 
 def test_a_stream_that_breaks_does_not_look_complete(proxy, provider):
