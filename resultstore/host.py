@@ -1,4 +1,4 @@
-"""Text that a host program puts into user messages: reminders and context files. It is not the user's."""
+"""Text that a host program puts into user messages: reminders, skills and context files. It is not the user's."""
 
 import re
 
@@ -33,6 +33,8 @@ _TAGS = (
 )
 # These start a slash command or a shell line that the user ran, or its output. What the user typed stays theirs.
 _COMMAND_STARTS = ("<local-command-", "<command-name>", "<command-message>", "<bash-", "<user_shell_command>")
+# Claude Code sends a skill's text as a message of its own, in no tag. What the user typed to call it stands before.
+_SKILL_START = "Base directory for this skill: "
 _START = 80  # characters, enough for white space and any of these
 # How a block opens -> how it closes.
 _BLOCKS = {f"<{tag}>": f"</{tag}>" for tag in _TAGS} | {
@@ -48,8 +50,15 @@ _TRAILER = re.compile(
 )
 
 
+def split_user_message(text: str) -> tuple[str, list[str]]:
+    """What the user wrote, and each block that the host added."""
+    if text.startswith(_SKILL_START):
+        return "", [text.strip()]
+    return split_host_text(text)
+
+
 def split_host_text(text: str) -> tuple[str, list[str]]:
-    """What the user wrote in a user message, and each block that the host added to it.
+    """The text of a message or a result without the blocks that the host added to it, and those blocks.
 
     A block starts a line, so a user who only mentions such a tag keeps their words.
     """
@@ -93,13 +102,13 @@ def is_command_output(block: str) -> bool:
 
 
 def is_host_text(text: str) -> bool:
-    """Whether the host wrote all of it."""
-    own, blocks = split_host_text(text)
+    """Whether the host wrote all of this user message."""
+    own, blocks = split_user_message(text)
     return bool(blocks) and not own
 
 
 def opens_with_host_text(text: str) -> bool:
-    return bool(_OPENING.match(text[:_START].lstrip()))
+    return text.startswith(_SKILL_START) or bool(_OPENING.match(text[:_START].lstrip()))
 
 
 def is_local_command(text: str) -> bool:

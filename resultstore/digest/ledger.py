@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, filterfalse
 
 from ..history import Note
-from ..host import is_command_output, is_relayed, split_host_text
+from ..host import is_command_output, is_relayed, split_user_message
 from ..text import without_colours
 from .appraiser import Appraiser
 from .calls import (
@@ -118,7 +118,7 @@ class Ledger:
         if digest_id(text):
             self._add_earlier_digest(note, text)
             return
-        own, blocks = split_host_text(text)
+        own, blocks = split_user_message(text)
         for block in blocks:
             if is_relayed(block) or (is_command_output(block) and len(block) > _SHORT_OUTPUT):
                 self._add_result(note, block, label="Passed on by the host")

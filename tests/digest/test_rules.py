@@ -346,7 +346,17 @@ def test_a_hosts_text_is_kept_as_the_hosts_and_only_outside_results(tmp_path, re
     ]
 
 
-@pytest.mark.parametrize("reminder", REMINDERS)
+SKILL = "Base directory for this skill: /srv/skills/release\n\n# Release\n\nTag first, then publish."
+
+
+def test_a_skill_that_the_host_loads_is_not_the_users_words(tmp_path):
+    pasted = f"Why does it say this?\n{SKILL}"
+    digest = crowded_digest(tmp_path, talk(pasted, "It is a skill.") + turn(SKILL, "fetch") + talk(SKILL))
+    speeches = re.findall(r"<(user|host) turn=\"\d+\">(.*?)</\1>", digest, re.DOTALL)
+    assert speeches == [("user", pasted), ("host", SKILL)]
+
+
+@pytest.mark.parametrize("reminder", [*REMINDERS, SKILL])
 def test_a_hosts_text_is_not_the_current_question(tmp_path, reminder):
     question = talk("Port the parser.", "Done.")
     view = Session(root=tmp_path, window=16_000).prepare(talk("Hi.") + question + talk(reminder) + routine(40))
