@@ -51,10 +51,12 @@ AIMS = {
     "ordinary": Aim(0.89, 1.5, 0.95, 16, say=3),
     "generated": Aim(1, 4, 1, 1, say=1),
     "filler": Aim(0.95, 4, 1, 1, say=1),
-    "widely used": Aim(1.04, 6, 1.04, 0.2, say=1),
+    "widely used": Aim(1.04, 6, 1.04, 0.35, say=1),
     "language": Aim(1.04, 6, 1.04, 0.05, say=1),
     # What lies above 1 is for the kinds that nobody foresaw.
     "unusual": Aim(1.09, 8, 1.09, 0.02, say=0.05),
+    # A table repeats a few spellings, so their errors do not even out. Tools print many, so too high has a price too.
+    "table": Aim(1.05, 16, 1.05, 0.08, say=0.1),
 }
 AIM_OF_USUAL = Aim(1, 2, 1, 1, say=0)  # too high is the safer side
 LOW_WITHOUT_SURCHARGE = 0.92

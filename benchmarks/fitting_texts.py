@@ -14,6 +14,7 @@ PIECE = 1000  # characters
 ORDINARY_PIECE = 2000
 DISGUISED_PIECE = 700
 MOST_PIECES = 3  # of one message or file, so that no large one has too much say
+TABLES = 12_000  # so that each separator is seen beside each sort of value
 HARDEST = (
     *("one separator for all spaces", "one sign before each word", "one affix on every word"),
     *("words cut short", "babble of triples", "babble of four characters"),
@@ -40,6 +41,7 @@ def gather(locales, paths):
     for name, texts in (languages | {"en": english + rng.sample(prose, min(len(prose), len(english)))}).items():
         unusual += made_from(name, texts, rng)
     unusual += [repeated_nonsense(rng) for _ in range(3000)]
+    unusual += [unusual_text.toned_syllables(f"fit {seed}")[:PIECE] for seed in range(600)]
 
     generated = [text for seed in range(16) for text in tokens.generate(f"fit {seed}").values()]
     generated += [sign * length for sign in "─━═█░…中" for length in (40, 200, 1000)]
@@ -50,6 +52,7 @@ def gather(locales, paths):
         "widely used": [text for name in WIDELY_USED for text in languages[name]],
         "language": [text for name, texts in languages.items() if name not in WIDELY_USED for text in texts],
         "unusual": unusual,
+        "table": [unusual_text.table(f"fit {seed}")[:PIECE] for seed in range(TABLES)],
     }
 
 

@@ -43,6 +43,9 @@ NAME_LOCALES = (
     *("ar_AA", "bn_BD", "el_GR", "fa_IR", "he_IL", "hi_IN", "hy_AM", "ja_JP", "ka_GE", "ko_KR", "ru_RU", "ta_IN"),
     *("th_TH", "uk_UA", "zh_CN", "zh_TW"),
 )
+FLAGS = ("true", "false", "yes", "no", "null", "none", "nan", "n/a", "ok", "on", "off", "pass", "fail")
+MARKS = "✓✔✗✘×•○●■□–—★☆→←↑↓✅❌"
+TONES = "\u0304\u0301\u030c\u0300"  # macron, acute, caron and grave
 WINDOW = 8000  # small, so that a conversation compacts several times
 
 
@@ -112,6 +115,34 @@ def generate(seed):
         "random Thai": between(0xE01, 0xE2E),
         "art in blocks": rows(draw(rng.choice(["█▓▒░", "█▓▒░ ▀▄"]))),
     }
+
+
+def table(seed):
+    """Rows of a few short values, with any separator and quotes: a text that is mostly signs."""
+    rng = random.Random(seed)
+    words = re.findall("[a-z]{2,8}", ENGLISH)
+    choices = rng.choice([words, words, FLAGS, string.ascii_letters, string.digits, string.punctuation, MARKS])
+    case = rng.choice([str.lower, str.title, str.upper])
+    values = [case(rng.choice(choices)) for _ in range(rng.randint(2, 8))]
+    values += [""] * rng.choice([0, 0, 0, 1, 1, 20])
+    separator = rng.choice([*string.punctuation, *",;|\t" * 4, "", " ", ", ", "; ", " | "])
+    cell = rng.choice(["{}", "{}", "{}", '"{}"', '"{}"', "'{}'", "[{}]"])
+    columns = rng.randint(2, 16)
+    rows = (separator.join(map(cell.format, rng.choices(values, k=columns))) for _ in range(LENGTH // columns))
+    return "\n".join(rows)[:LENGTH]
+
+
+def toned_syllables(seed):
+    """As in pinyin and other transcriptions: short words, each with an accent that cuts it in two."""
+    rng = random.Random(seed)
+
+    def syllable():
+        start = rng.choice([*"bcdfghjklmnpqrstwxyz", "ch", "sh", "zh"]) + rng.choice(["", "", "", "i", "u"])
+        vowel = unicodedata.normalize("NFC", rng.choice("aeiou") + rng.choice(TONES))
+        return start + vowel + rng.choice(["", "", "n", "ng", "i", "o", "u"])
+
+    words = ["".join(syllable() for _ in range(rng.choice([1, 1, 2]))) for _ in range(rng.choice([10, 100]))]
+    return " ".join(rng.choices(words, k=LENGTH))[:LENGTH]
 
 
 def read_languages(folder):
@@ -326,6 +357,8 @@ def by_kind(make):
 def fitted_kinds(folder, languages):
     """Kind -> group -> texts."""
     kinds = {name: disguised(languages, disguise) for name, disguise in FITTED_DISGUISES.items()}
+    for kind, make, groups in (("tables", table, 300), ("toned syllables", toned_syllables, 100)):
+        kinds[kind] = {f"seed {seed}": [make(seed)] * 2 for seed in range(groups)}  # every other text is scored
     return kinds | fitted_lists(folder, languages)
 
 

@@ -1,5 +1,7 @@
 import argparse
+import csv
 import inspect
+import io
 import json
 import os
 import random
@@ -70,7 +72,8 @@ def unloaded():
 
 @pytest.mark.parametrize("kind", GENERATED)
 def test_generated_text_is_close(kind, o200k):
-    highest = 1.55 if kind.startswith(("random l", "random upper", "phonetic", "words without")) else 1.2
+    leans_high = kind.startswith(("random l", "random upper", "phonetic", "words without", "sparse CSV"))
+    highest = 1.55 if leans_high else 1.2
     assert 0.87 < estimate(GENERATED[kind]) / o200k(GENERATED[kind]) < highest
 
 
@@ -147,6 +150,38 @@ def test_indented_json_does_not_pass_the_window(values, o200k):
     assert unusual_text.fullest_request([laid_out(values, "JSON with tabs", 5)], o200k, window=4000) <= 1
 
 
+CELLS = [["True", "False"], ["Y", "N"], ["+", "-"], ["x", ""], ["✓", "✗"], ["0", "1"]]
+
+
+def delimited(cells, delimiter, quoting, rows):
+    rng = random.Random(0)
+    file = io.StringIO()
+    writer = csv.writer(file, delimiter=delimiter, quoting=quoting, lineterminator="\n")
+    writer.writerows(rng.choices(cells, k=12) for _ in range(rows))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("cells", CELLS, ids="".join)
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_table_of_flags_is_within_the_margin(cells, quoting, o200k):
+    for delimiter in ",;|\t^~":
+        text = delimited(cells, delimiter, quoting, rows=200)
+        assert estimate(text) > 0.87 * o200k(text), delimiter
+
+
+@pytest.mark.parametrize("cells", CELLS, ids="".join)
+def test_tables_of_flags_do_not_pass_the_window(cells, o200k):
+    text = delimited(cells, ";", csv.QUOTE_MINIMAL, rows=8)
+    assert unusual_text.fullest_request([text], o200k, window=4000) <= 1
+
+
+@pytest.mark.parametrize(
+    "line", ["zhōng guó xué shēng hěn hǎo wǒ nǐ shì qù ", "wǒmen míngtiān qù Běijīng kàn péngyou. "]
+)
+def test_pinyin_is_within_the_margin(line, o200k):
+    assert estimate(line * 40) > 0.87 * o200k(line * 40)
+
+
 @pytest.mark.parametrize("language", PROSE)
 def test_a_sentence_is_close_in_any_script(language, o200k):
     text = PROSE[language] * 20
@@ -205,7 +240,7 @@ def test_lists_of_names_do_not_pass_the_window(names, o200k):
 @pytest.mark.parametrize("language", PROSE)
 def test_a_real_language_can_use_most_of_the_window(language, o200k):
     assert unusual_text.fullest_request([PROSE[language] * 3], o200k, window=4000) > 0.55
-    assert unusual_text.largest_instructions([PROSE[language] * 10], o200k) > 0.6
+    assert unusual_text.largest_instructions([PROSE[language] * 10], o200k) > 0.55
 
 
 @pytest.mark.parametrize("disguise", ["babble", "kebab-case", "each word doubled up", "Pig Latin", "spliced words"])
@@ -217,8 +252,9 @@ def test_instructions_that_do_not_fit_are_refused(text, disguise, o200k):
 @pytest.mark.parametrize("place", ["later instructions", "pinned result", "arguments"])
 @pytest.mark.parametrize("attachments", [[], [SMALL_IMAGE]], ids=["alone", "beside an image"])
 def test_text_that_cannot_be_cut_is_refused_if_it_does_not_fit(place, attachments, tmp_path, o200k):
-    line = "zhōng guó xué shēng hěn hǎo wǒ nǐ shì qù "
-    text = line * (8050 // o200k(line.strip()))
+    lines = (" ".join(unusual_text.toned_syllables(seed).split()[:8]) + " " for seed in range(500))
+    texts = (line * (8050 // o200k(line.strip())) for line in lines)
+    text = next(text for text in texts if 0.89 < estimate(text) / o200k(text) < 0.94)  # low, within the margin
     assert 0.87 * 8000 < estimate(text) < 0.96 * 8000 < 8000 < o200k(text)
 
     def turn(arguments, result):

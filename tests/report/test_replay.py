@@ -114,7 +114,7 @@ def timed_log(minutes_between):
     log = [user("u0", None, "Tell me about the ledgers.")]
     for n in range(40):
         time = datetime(2026, 1, 1) + timedelta(minutes=n + minutes_between * (n >= 30))
-        reply = assistant(f"a{n}", f"u{n}", f"Ledger {n} is fine. " * 45, timestamp=time.isoformat())
+        reply = assistant(f"a{n}", f"u{n}", f"Ledger {n} is fine. " * 52, timestamp=time.isoformat())
         reply["message"]["model"] = "claude-sonnet-5"
         log += [reply, user(f"u{n + 1}", f"a{n}", "Go on.")]
     return log
