@@ -52,7 +52,7 @@ _TRAILER = re.compile(
 
 def split_user_message(text: str) -> tuple[str, list[str]]:
     """What the user wrote, and each block that the host added."""
-    if text.startswith(_SKILL_START):
+    if is_skill(text):
         return "", [text.strip()]
     return split_host_text(text)
 
@@ -91,6 +91,11 @@ def _end_of_block(text: str, opening: str, start: int) -> int:
     return end
 
 
+def is_skill(text: str) -> bool:
+    """Whether a user message is a skill that the host has loaded."""
+    return text.startswith(_SKILL_START)
+
+
 def is_relayed(block: str) -> bool:
     """Whether a host's block only passes on what a background job or a sub-agent wrote."""
     return block.startswith(f"<{_RELAYED}>")
@@ -108,7 +113,7 @@ def is_host_text(text: str) -> bool:
 
 
 def opens_with_host_text(text: str) -> bool:
-    return text.startswith(_SKILL_START) or bool(_OPENING.match(text[:_START].lstrip()))
+    return bool(_OPENING.match(text[:_START].lstrip()))
 
 
 def is_local_command(text: str) -> bool:

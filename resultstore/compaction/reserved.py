@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 
 from ..digest.frame import is_only_digest
 from ..history import Message
-from ..host import is_host_text
+from ..host import is_host_text, is_skill
 from ..turns import first_unexpired, has, pair_results, split_turns
 
 _UNANSWERED_IN_A_ROW = 4  # more user messages than this without a reply are a backlog, and the older ones may go
@@ -27,7 +27,7 @@ class Turns:
             *self._instructions(),
             *self._pinned(pinned_tools),
             *self._needed_by_provider(),
-            *self._question(),
+            *self._question_and_skill(),
             *self._tasks(),
             *self._running_calls(),
         ]
@@ -87,11 +87,16 @@ class Turns:
             if message.provider_summary or any(part.reserved for part in message.parts):
                 yield index
 
-    def _question(self) -> Iterator[int]:
+    def _question_and_skill(self) -> list[int]:
+        """The newest skill that was loaded for the question says how to answer it."""
+        skills = []
         for index in reversed(range(len(self.messages))):
-            if any(part.kind == "user" and _is_the_users(part.text) for part in self.messages[index].parts):
-                yield index
-                return
+            texts = [part.text for part in self.messages[index].parts if part.kind == "user"]
+            if any(map(is_skill, texts)):
+                skills.append(index)
+            if any(map(_is_the_users, texts)):
+                return [index, *skills[:1]]
+        return skills[:1]
 
     def _tasks(self) -> list[int]:
         """A sub-agent's task may be encrypted, and then no digest can carry it."""

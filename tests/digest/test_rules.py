@@ -356,6 +356,17 @@ def test_a_skill_that_the_host_loads_is_not_the_users_words(tmp_path):
     assert speeches == [("user", pasted), ("host", SKILL)]
 
 
+def test_the_skill_in_use_stays_whole_beside_its_question(tmp_path):
+    steps = "".join(f"\n{n}. Check that part {n} is signed." for n in range(300))
+    question = talk("Release it.", "Loading.")
+    earlier, in_use = talk(SKILL, "Not this one."), talk(SKILL + steps)
+    history = talk("Hi.") + question + earlier + in_use + routine(80)
+    view = Session(root=tmp_path, window=16_000).prepare(history)
+    assert question[-1] in view
+    assert in_use[-1] in view
+    assert earlier[-1] not in view
+
+
 @pytest.mark.parametrize("reminder", [*REMINDERS, SKILL])
 def test_a_hosts_text_is_not_the_current_question(tmp_path, reminder):
     question = talk("Port the parser.", "Done.")
