@@ -50,6 +50,8 @@ AIMS = {
     # Its usual cost is close already. Earning back a little too much keeps chance from adding to that.
     "ordinary": Aim(0.89, 1.5, 0.95, 16, say=3),
     "generated": Aim(1, 4, 1, 1, say=1),
+    # A sort apart, so that the usual costs are not fitted on it: a ruled line would then cost what empty cells do.
+    "usual rows": Aim(1, 4, 1, 1, say=1),
     "filler": Aim(0.95, 4, 1, 1, say=1),
     "widely used": Aim(1.04, 6, 1.04, 0.35, say=1),
     "language": Aim(1.04, 6, 1.04, 0.05, say=1),

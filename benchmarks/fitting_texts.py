@@ -45,14 +45,16 @@ def gather(locales, paths):
 
     generated = [text for seed in range(16) for text in tokens.generate(f"fit {seed}").values()]
     generated += [sign * length for sign in "─━═█░…中" for length in (40, 200, 1000)]
+    cells = wordfreq.top_n_list("en", 3000)
     return {
         "ordinary": ordinary + english + [laid_out(text, rng) for text in rng.choices(long_ones, k=1500)],
         "generated": generated,
+        "usual rows": [tokens.usual_rows(f"fit {seed}")[:PIECE] for seed in range(2000)],
         "filler": [f"{word} " * 60 for word in wordfreq.top_n_list("en", 1500)],
         "widely used": [text for name in WIDELY_USED for text in languages[name]],
         "language": [text for name, texts in languages.items() if name not in WIDELY_USED for text in texts],
         "unusual": unusual,
-        "table": [unusual_text.table(f"fit {seed}")[:PIECE] for seed in range(TABLES)],
+        "table": [unusual_text.table(f"fit {seed}", cells)[:PIECE] for seed in range(TABLES)],
     }
 
 

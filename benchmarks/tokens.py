@@ -82,6 +82,29 @@ def generate(seed):
     }
 
 
+def usual_rows(seed):
+    """An export with a common separator, or a test runner's progress. These are too common to count high."""
+    rng = random.Random(seed)
+    if rng.random() < 0.15:
+        marks = "." * rng.choice([3, 20, 200]) + rng.choice(["sF", "sxFE"])
+        return "".join(f"{''.join(rng.choices(marks, k=72))} [{done:3}%]\n" for done in range(4, 100, 7))
+    makers = [
+        lambda: rng.choice(WORDS),
+        lambda: " ".join(rng.sample(WORDS, 2)).title(),
+        lambda: str(rng.randrange(1000)),
+        lambda: f"{rng.randrange(100)}%",
+        lambda: f"{rng.random():.2f}",
+        lambda: rng.choice(["x", "", ""]),
+    ]
+    columns = rng.choices(makers, k=rng.randint(4, 20))
+    filled = rng.choice([1, 1, 0.5, 0.15])
+    rows = [[make() if rng.random() < filled else "" for make in columns] for _ in range(30)]
+    if rng.random() < 0.2:
+        return json.dumps(rows, separators=(",", ":"))
+    separator, quote = rng.choice(",,,;\t"), rng.choice(["", "", '"'])
+    return "\n".join(separator.join(quote + cell + quote for cell in row) for row in rows)
+
+
 def long_results(message):
     content = message.get("content")
     is_long = isinstance(content, str) and len(content.encode()) >= 1024

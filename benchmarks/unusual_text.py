@@ -43,6 +43,7 @@ NAME_LOCALES = (
     *("ar_AA", "bn_BD", "el_GR", "fa_IR", "he_IL", "hi_IN", "hy_AM", "ja_JP", "ka_GE", "ko_KR", "ru_RU", "ta_IN"),
     *("th_TH", "uk_UA", "zh_CN", "zh_TW"),
 )
+SHORT_WORDS = re.findall(r"\b[a-z]{2,8}\b", ENGLISH)
 FLAGS = ("true", "false", "yes", "no", "null", "none", "nan", "n/a", "ok", "on", "off", "pass", "fail")
 MARKS = "✓✔✗✘×•○●■□–—★☆→←↑↓✅❌"
 TONES = "\u0304\u0301\u030c\u0300"  # macron, acute, caron and grave
@@ -117,10 +118,9 @@ def generate(seed):
     }
 
 
-def table(seed):
+def table(seed, words=SHORT_WORDS):
     """Rows of a few short values, with any separator and quotes: a text that is mostly signs."""
     rng = random.Random(seed)
-    words = re.findall("[a-z]{2,8}", ENGLISH)
     choices = rng.choice([words, words, FLAGS, string.ascii_letters, string.digits, string.punctuation, MARKS])
     case = rng.choice([str.lower, str.title, str.upper])
     values = [case(rng.choice(choices)) for _ in range(rng.randint(2, 8))]

@@ -18,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import unusual_text
-from benchmarks.tokens import generate
+from benchmarks.tokens import generate, usual_rows
 from resultstore import ContextOverflow, Policy, Session
 from resultstore.history import Message, Part
 from resultstore.tokens import Counter, estimate, exact, features, tables
@@ -72,8 +72,7 @@ def unloaded():
 
 @pytest.mark.parametrize("kind", GENERATED)
 def test_generated_text_is_close(kind, o200k):
-    leans_high = kind.startswith(("random l", "random upper", "phonetic", "words without", "sparse CSV"))
-    highest = 1.55 if leans_high else 1.2
+    highest = 1.55 if kind.startswith(("random l", "random upper", "phonetic", "words without")) else 1.2
     assert 0.87 < estimate(GENERATED[kind]) / o200k(GENERATED[kind]) < highest
 
 
@@ -167,6 +166,11 @@ def test_a_table_of_flags_is_within_the_margin(cells, quoting, o200k):
     for delimiter in ",;|\t^~":
         text = delimited(cells, delimiter, quoting, rows=200)
         assert estimate(text) > 0.87 * o200k(text), delimiter
+
+
+def test_usual_exports_and_test_progress_are_close(o200k):
+    for text in map(usual_rows, range(50)):
+        assert 0.87 < estimate(text) / o200k(text) < 1.3, text
 
 
 @pytest.mark.parametrize("cells", CELLS, ids="".join)
