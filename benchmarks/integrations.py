@@ -16,6 +16,8 @@ import time
 from statistics import median
 from types import SimpleNamespace
 
+from resultstore.tokens.estimator import forget_costs
+
 TURNS, TIMED, CONVERSATIONS = 105, 10, 8
 TOOLS = [f"tool_{n}" for n in range(10)]
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}, "limit": {"type": "integer"}}}
@@ -199,6 +201,7 @@ async def milliseconds(case, stubs):
     medians = []
     with tempfile.TemporaryDirectory() as root:
         for id in range(CONVERSATIONS):
+            forget_costs()  # each conversation has the same texts
             add, send = case(root, str(id))
             times = []
             for turn in turns(stubs):

@@ -9,6 +9,7 @@ from functools import cache, partial
 from itertools import count
 
 from resultstore import Policy, Session, ToolCatalog
+from resultstore.tokens.estimator import forget_costs
 
 from . import chat, workload
 from .timing import seconds
@@ -19,6 +20,7 @@ S3 = os.environ.get("RESULTSTORE_TEST_S3")
 @contextmanager
 def opener(s3=False, **options):
     """Gives a function that opens one and the same new session."""
+    forget_costs()  # other samplers have used the same texts
     if s3:
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             del os.environ[name]

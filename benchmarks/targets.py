@@ -12,6 +12,8 @@ from itertools import count
 from statistics import mean, median
 from typing import NamedTuple
 
+from resultstore.tokens.estimator import forget_costs
+
 from . import chat, interfaces, library, scoring, workload
 from .peers import READERS, PydanticHarness, ResultStore
 from .timing import duration, interleaved, seconds, typical
@@ -52,11 +54,13 @@ def _replay(history, window=128_000):
     requests = scoring.requests(history)
     timed = []
     gc.freeze()
+    forget_costs()
     with ResultStore(window) as ours, PydanticHarness(window) as theirs:
         for length, _ in requests:
             compactions = ours.compactions
             in_turns = _request(ours, history[:length]), _request(theirs, history[:length])
             timed.append((*in_turns, ours.compactions > compactions))
+    forget_costs()  # a real request brings text that was never counted
     with ResultStore(window) as ours:
         alone = [_request(ours, history[:length]) for length, _ in requests]
     return [Timed(*first, second) for first, second in zip(timed, alone, strict=True)]

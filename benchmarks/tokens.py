@@ -20,7 +20,7 @@ from pathlib import Path
 
 import tiktoken
 
-from resultstore.tokens import estimate
+from resultstore.tokens.estimator import estimate, forget_costs
 
 WORDS = "the user build error request file cache test value server missing running timeout connection config".split()  # noqa: SIM905
 
@@ -138,7 +138,7 @@ def report(groups, o200k):
         print(f"{speed:8.0f}")
     source = Path(argparse.__file__).read_text()[20_000:] * 200
     for size in (30, 300, 2000, 16_000, 10_000_000):
-        timer = timeit.Timer(lambda text=source[:size]: estimate(text), timer=time.process_time)
+        timer = timeit.Timer(lambda text=source[:size]: (forget_costs(), estimate(text)), timer=time.process_time)
         print(f"{size:>10,} characters of Python: {min(timer.repeat(9, 200)) / 200 * 1e6:.1f} µs")
 
 

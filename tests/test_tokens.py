@@ -21,7 +21,7 @@ from benchmarks import unusual_text
 from benchmarks.tokens import generate, usual_rows
 from resultstore import ContextOverflow, Policy, Session
 from resultstore.history import Message, Part
-from resultstore.tokens import Counter, estimate, exact, features, tables
+from resultstore.tokens import Counter, estimate, estimator, exact, features, tables
 
 GENERATED = generate("tests")
 UNUSUAL = unusual_text.generate("tests")
@@ -347,6 +347,20 @@ def test_sampling_is_not_fooled_by_rows_of_equal_length():
 def test_any_text_gets_a_bounded_count(text, repeats):
     text *= repeats
     assert bool(text) <= estimate(text) <= 5 * len(text)
+
+
+def test_a_count_does_not_depend_on_what_was_counted_before(monkeypatch):
+    monkeypatch.setattr(estimator, "_MOST_COSTS", 5)
+    wide = PROSE["Chinese"]
+    same_bytes = wide.encode("utf-16-le").decode("latin-1")
+    same_sample = ["word " * 5000, "x" * 20_000, "x" * 40_000]
+    texts = [wide, same_bytes, *same_sample, *PROSE.values()]
+    alone = []
+    for text in texts:
+        estimator.forget_costs()
+        alone.append(estimate(text))
+    assert [estimate(text) for text in texts for _ in range(2)] == [count for count in alone for _ in range(2)]
+    assert len(estimator._costs) <= 5
 
 
 def test_a_text_has_one_symbol_and_one_pair_for_each_character():

@@ -65,11 +65,32 @@ _RUN_LENGTHS = {
 _ADLER_BLOCK = 256
 
 
+# A new `Session` for each request counts the whole view again, which would be most of its time.
+_costs: dict[int, float] = {}
+"""By the hash of a sample, so that no text outlives its session."""
+_MOST_COSTS = 50_000  # some 4 MB, for the views of several hundred conversations
+
+
 def estimate(text: str) -> int:
     if not text:
         return 0
-    tables = load_tables()
     sample = _sample(text)
+    key = hash(sample) + len(sample)  # `hash` reads bytes, which a wide text shares with a narrow one twice as long
+    cost = _costs.get(key)
+    if cost is None:
+        if len(_costs) >= _MOST_COSTS:
+            forget_costs()
+        cost = _costs[key] = _cost_of(sample)
+    return round(cost * len(text) / len(sample) / TOKEN) or 1
+
+
+def forget_costs() -> None:
+    """The counts stay the same, and only take longer."""
+    _costs.clear()
+
+
+def _cost_of(sample: str) -> float:
+    tables = load_tables()
     rest, cost_of_runs = without_long_runs(sample)
     symbols = symbols_of(rest)
     pairs = pair_keys(symbols)
@@ -78,8 +99,7 @@ def estimate(text: str) -> int:
     if not rest.isascii():
         cost += _cost_beyond_ascii(rest, tables)
     pieces = _byte_sum(cuts_of(rest)) + symbols.count(CUT_IN_NUMBER)
-    cost = cost_of_runs + max(cost, pieces * TOKEN)
-    return round(cost * len(text) / len(sample) / TOKEN) or 1
+    return cost_of_runs + max(cost, pieces * TOKEN)
 
 
 def without_long_runs(text: str) -> tuple[str, float]:
