@@ -8,24 +8,25 @@ from typing import Any
 from ..text import sentences
 from .frame import plain_name
 from .passage import is_prose
-from .records import Number, inline, parse, record_lines
+from .records import Number, has_items, inline, parse, record_lines
 from .words import COMMAND_FIELDS, FILE_PRINTERS, PLAN_STATES, PROMPT_FIELDS, RUN_LIMITS, SECOND_HEADINGS, STATUS_FIELDS
 
 _FILE = re.compile(r"(?:[A-Za-z]:)?[\w.~@-]*(?:[/\\][\w.@$-]+)*(?<![./\\])\.[A-Za-z][a-z0-9]{0,4}")
-_PATCHED_FILE = re.compile(r"^(?:\*\*\* \w+ File: |\+\+\+ (?:b/)?)(\S+)", re.MULTILINE)
+_PATCHED_FILE = re.compile(r"^(?:\*\*\* \w+ File: |\+\+\+ (?:b/)?)(?P<file>\S+)", re.MULTILINE)
 _WRITTEN_FILE = re.compile(r"^(?:cd \S+ && )?cat ?> ?(\S+) ?<<", re.MULTILINE)
 _ONLY_A_PREAMBLE = re.compile(r"""(?:(?:&& )?(?:cd \S+|set -\w+(?: pipefail)?|echo "[^"]*");?\s)*…""")
-_OPENS_A_DOCUMENT = re.compile(r"""(?<!<)<<-? ?['"]?(\w+)['"]?[^\n]*""")
+_OPENS_A_DOCUMENT = re.compile(r"""(?<!<)<<-? ?['"]?(?P<delimiter>\w+)['"]?[^\n]*""")
 _WORD_BREAK = re.compile(r"""[ '";|&]""")
 _NEXT_COMMAND = re.compile(r"(?<=[ '\")])(?=&& |\|\| )|(?<=; )")
 
 _LONGEST_VALUE = 260  # characters: nine commands in ten
 _START_OF_VALUE = 200
+_AFTER_PREAMBLE = _START_OF_VALUE // 2  # shown of a long command, where its start is only a `cd` or the like
 _SHORT_LABEL = 80  # so short a call is shown whole, however often its arguments have been seen
 _LONGEST_LABEL = 900
 _ROUTINE_AFTER = 3  # calls with the same argument
 _CHEAP_ARGUMENT = 30  # characters; leaving out so short an argument would save too little
-_SMALL_NUMBER = 3
+_SMALL_NUMBER = 3  # characters
 _MOST_PATCHED_FILES = 6
 _BRIEFING = 200  # characters of prose
 
@@ -38,14 +39,18 @@ class Argument:
         """The value if it is a string or a list of words, such as a command; else nothing."""
         self.is_long = len(self.text) > _LONGEST_VALUE or "\n" in self.text
         self.is_command = name in COMMAND_FIELDS and " " in self.text
-        headers = _PATCHED_FILE.finditer(self.text) if self.is_long and _may_be_patch(self.text) else ()
-        self.patched = {header[0].strip(): header[1] for header in headers}
+        self.patched = _patch_headers(self.text) if self.is_long else {}
         """Each line of a patch that names a file -> that file."""
 
     @property
     def is_briefing(self) -> bool:
         is_prompt = self.name in PROMPT_FIELDS or len(self.text) > _BRIEFING
         return is_prompt and not self.is_command and is_prose(self.text[:_BRIEFING])
+
+    @property
+    def is_old_text(self) -> bool:
+        """Whether it is what an edit takes out, as `old_string` is."""
+        return self.name.startswith("old")
 
 
 def _text_of(value: Any) -> str:
@@ -54,8 +59,11 @@ def _text_of(value: Any) -> str:
     return value.strip() if isinstance(value, str) else ""
 
 
-def _may_be_patch(text: str) -> bool:
-    return "*** " in text or "+++ " in text
+def _patch_headers(text: str) -> dict[str, str]:
+    may_be_patch = "*** " in text or "+++ " in text
+    if not may_be_patch:
+        return {}
+    return {header[0].strip(): header["file"] for header in _PATCHED_FILE.finditer(text)}
 
 
 def read_arguments(call: str) -> list[Argument]:
@@ -63,18 +71,24 @@ def read_arguments(call: str) -> list[Argument]:
     value = parse(call)
     if isinstance(value, dict):
         return [Argument(plain_name(name), item) for name, item in value.items()]
-    return [Argument("", call if value is None else value)] if call else []
+    if value is not None:
+        return [Argument("", value)]
+    return [Argument("", call)] if call else []
 
 
 def argument_lines(arguments: Sequence[Argument]) -> Iterator[str]:
     """Each argument under its name."""
     for argument in arguments:
-        value = argument.value
-        if isinstance(value, list) and is_plan(value):
-            value = [{key: item for key, item in step.items() if key not in SECOND_HEADINGS} for step in value]
-            yield from (line for step in value for line in record_lines(step))
+        if is_plan(argument.value):
+            yield from _plan_lines(argument.value)
         else:
-            yield from record_lines(value, argument.name)
+            yield from record_lines(argument.value, argument.name)
+
+
+def _plan_lines(plan: list[dict[str, Any]]) -> Iterator[str]:
+    for step in plan:
+        fields = {name: value for name, value in step.items() if name not in SECOND_HEADINGS}
+        yield from record_lines(fields)
 
 
 def strings_in(value: Any) -> Iterator[str]:
@@ -83,8 +97,10 @@ def strings_in(value: Any) -> Iterator[str]:
         value = pending.pop()
         if isinstance(value, str):
             yield value.strip()
-        elif isinstance(value, dict | list):
-            pending += reversed(value.values() if isinstance(value, dict) else value)
+        elif isinstance(value, dict):
+            pending += reversed(value.values())
+        elif isinstance(value, list):
+            pending += reversed(value)
 
 
 def is_plan(value: Any) -> bool:
@@ -99,40 +115,79 @@ def _has_progress(step: dict[str, Any]) -> bool:
 
 
 def _has_words(step: dict[str, Any]) -> bool:
-    return any(isinstance(text, str) and (" " in text or not text.isascii()) for text in step.values())
+    texts = [value for value in step.values() if isinstance(value, str)]
+    return any(" " in text or not text.isascii() for text in texts)
 
 
 def file_of(arguments: Sequence[Argument]) -> str | None:
     """The one file that the call names, patches or prints."""
-    texts = [argument.text for argument in arguments if not argument.is_long]
-    for text in texts:
-        if ("/" in text or "\\" in text) and _FILE.fullmatch(text):
-            return text
-    patched = {file for argument in arguments for file in argument.patched.values()}
-    written = {file for argument in arguments if argument.is_command for file in _WRITTEN_FILE.findall(argument.text)}
-    files = patched or written or {file for text in texts for file in _printed_files(text)}
-    files = files or {a.text for a in arguments if ("path" in a.name or "file" in a.name) and _FILE.fullmatch(a.text)}
-    return files.pop() if len(files) == 1 else None
+    for argument in arguments:
+        if not argument.is_long and _is_path(argument.text):
+            return argument.text
+    for find in (patched_files, _written_files, _printed_files, _named_files):
+        files = set(find(arguments))
+        if files:
+            return files.pop() if len(files) == 1 else None
+    return None
 
 
-def replaced_text(arguments: Sequence[Argument]) -> tuple[str, str]:
-    """What an editing call takes out, and what it puts in."""
-    old = "\n".join(argument.text for argument in arguments if argument.name.startswith("old"))
-    new = "\n".join(argument.text for argument in arguments if not argument.name.startswith("old"))
-    return old, new
+def _is_path(text: str) -> bool:
+    has_folder = "/" in text or "\\" in text
+    return has_folder and bool(_FILE.fullmatch(text))
+
+
+def patched_files(arguments: Sequence[Argument]) -> Iterator[str]:
+    for argument in arguments:
+        yield from argument.patched.values()
+
+
+def _written_files(arguments: Sequence[Argument]) -> Iterator[str]:
+    for argument in arguments:
+        if argument.is_command:
+            yield from _WRITTEN_FILE.findall(argument.text)
+
+
+def _printed_files(arguments: Sequence[Argument]) -> Iterator[str]:
+    for argument in arguments:
+        if argument.is_long or ">" in argument.text:
+            continue
+        command = argument.text
+        if command.startswith("cd "):
+            _, _, command = command.rpartition(" && ")
+        words = _WORD_BREAK.split(command)
+        if words[0] in FILE_PRINTERS:
+            yield from filter(_FILE.fullmatch, words)
+
+
+def _named_files(arguments: Sequence[Argument]) -> Iterator[str]:
+    """Without a folder, only the argument's name tells a file from any other dotted word."""
+    for argument in arguments:
+        is_for_a_file = "path" in argument.name or "file" in argument.name
+        if is_for_a_file and _FILE.fullmatch(argument.text):
+            yield argument.text
+
+
+def old_text(arguments: Sequence[Argument]) -> str:
+    """What an editing call takes out."""
+    return "\n".join(argument.text for argument in arguments if argument.is_old_text)
+
+
+def new_text(arguments: Sequence[Argument]) -> str:
+    """What an editing call puts in, among its other arguments."""
+    return "\n".join(argument.text for argument in arguments if not argument.is_old_text)
 
 
 def writes_file(arguments: Sequence[Argument], file: str | None) -> bool:
     """Whether it brings a patch, or new text for its file."""
     if any(argument.patched for argument in arguments):
         return True
-    return bool(file) and any(argument.is_long or argument.name.startswith("old") for argument in arguments)
+    return bool(file) and any(argument.is_long or argument.is_old_text for argument in arguments)
 
 
 def rewrites_file(arguments: Sequence[Argument]) -> bool:
     """Whether a call about a file gives all of its new text: one long argument, which is no patch and no insertion."""
     long = [argument for argument in arguments if argument.is_long]
-    has_place = any(argument.name.startswith("old") or "line" in argument.name for argument in arguments)
+    has_place = any(argument.is_old_text or "line" in argument.name for argument in arguments)
     return len(long) == 1 and not has_place and not long[0].patched
 
 
@@ -141,20 +196,25 @@ class Labeller:
 
     def __init__(self) -> None:
         self._counts: Counter[tuple[str, str]] = Counter()
+        """A tool and an argument as it is shown -> the calls that had both."""
         self._previous: dict[str, list[str]] = {}
+        """A tool -> the arguments of its latest call."""
 
     def label(self, tool: str, arguments: Sequence[Argument], file: str | None) -> str:
         telling = _telling(arguments)
         shown = [_shown(argument, file) for argument in telling]
-        wanted = shown
+        kept = shown
         if sum(map(len, shown)) > _SHORT_LABEL:
             pairs = zip(telling, shown, strict=True)
-            wanted = _within_length([text for argument, text in pairs if self._is_news(tool, argument, text, file)])
+            news = [text for argument, text in pairs if self._is_news(tool, argument, text, file)]
+            kept = _within_length(news)
         self._counts.update((tool, text) for text in shown)
         self._previous[tool] = shown
-        if len(wanted) < len(shown) and not (wanted and wanted[-1].endswith("…")):
-            wanted = [*wanted, "…"]
-        return f"{plain_name(tool)}({', '.join(wanted)})"
+
+        listed = ", ".join(kept)
+        if len(kept) < len(shown) and not listed.endswith("…"):
+            listed = ", ".join([*kept, "…"])
+        return f"{plain_name(tool)}({listed})"
 
     def _is_news(self, tool: str, argument: Argument, shown: str, file: str | None) -> bool:
         if shown == f"{argument.name}=…":
@@ -162,14 +222,18 @@ class Labeller:
         if argument.is_command or argument.text == file or " " in shown:
             return True
         is_routine = self._counts[tool, shown] >= _ROUTINE_AFTER and shown in self._previous[tool]
-        return not is_routine or (len(shown) <= _CHEAP_ARGUMENT and argument.value is not False)
+        if not is_routine:
+            return True
+        return len(shown) <= _CHEAP_ARGUMENT and argument.value is not False
 
 
 def subjects_of(arguments: Sequence[Argument]) -> Iterator[str]:
     """What a call may be about. A small number names a thing only together with its argument's name."""
     for argument in arguments:
-        if argument.text and len(argument.text) <= _LONGEST_VALUE and not _is_time_limit(argument):
-            yield argument.text if len(argument.text) > _SMALL_NUMBER else f"{argument.name}={argument.text}"
+        text = argument.text
+        if not text or len(text) > _LONGEST_VALUE or _is_time_limit(argument):
+            continue
+        yield text if len(text) > _SMALL_NUMBER else f"{argument.name}={text}"
 
 
 def _telling(arguments: Sequence[Argument]) -> list[Argument]:
@@ -184,30 +248,49 @@ def _is_time_limit(argument: Argument) -> bool:
 
 
 def _shown(argument: Argument, file: str | None) -> str:
-    name, text = argument.name, argument.text
-    if not text:
-        value = inline(argument.value) if not is_plan(argument.value) else None
-        if value is not None and isinstance(argument.value, dict | list) and argument.value:
-            value = f"({value})"
-        return f"{name}={value or '…'}".removeprefix("=")
-    if argument.patched and not argument.is_command:
-        return f"… {' … '.join(list(argument.patched)[:_MOST_PATCHED_FILES])} …"
-    if file and not argument.is_command and (argument.is_long or name.startswith("old")):
-        return f"{name}=…"
-    if argument.is_long:
-        text = _start_of(_without_documents(text) if argument.is_command else text)
-    if argument.is_command and _ONLY_A_PREAMBLE.fullmatch(text):
-        text = f"{argument.text[: len(text) + _START_OF_VALUE // 2].rpartition(' ')[0]} …"
-    text = " ⏎ ".join(text.splitlines())
-    speaks_for_itself = text == file or argument.is_command
-    return text if speaks_for_itself or not name else f"{name}={text}"
+    """The argument as it stands in a label."""
+    if not argument.text:
+        return f"{argument.name}={_shown_data(argument.value)}".removeprefix("=")
+    if argument.is_command:
+        return _on_one_line(_shown_command(argument))
+    if argument.patched:
+        headers = list(argument.patched)[:_MOST_PATCHED_FILES]
+        return f"… {' … '.join(headers)} …"
+    if file and (argument.is_long or argument.is_old_text):
+        return f"{argument.name}=…"
+    text = _start_of(argument.text) if argument.is_long else argument.text
+    text = _on_one_line(text)
+    if text == file or not argument.name:
+        return text
+    return f"{argument.name}={text}"
+
+
+def _shown_data(value: Any) -> str:
+    text = None if is_plan(value) else inline(value)
+    if text is not None and has_items(value):
+        return f"({text})"
+    return text or "…"
+
+
+def _shown_command(command: Argument) -> str:
+    start = _start_of(_without_documents(command.text)) if command.is_long else command.text
+    if not _ONLY_A_PREAMBLE.fullmatch(start):
+        return start
+    longer_start = command.text[: len(start) + _AFTER_PREAMBLE]
+    whole_words, _, _ = longer_start.rpartition(" ")
+    return f"{whole_words} …"
+
+
+def _on_one_line(text: str) -> str:
+    return " ⏎ ".join(text.splitlines())
 
 
 def _without_documents(script: str) -> str:
     """The commands that follow a here-document say more than its first lines do."""
     commands = []
     while opening := _OPENS_A_DOCUMENT.search(script):
-        _, _, following = script[opening.end() :].partition(f"\n{opening[1]}\n")
+        closing = f"\n{opening['delimiter']}\n"
+        _, _, following = script[opening.end() :].partition(closing)
         if not following.strip(')" \n'):  # it may be a message, as in -m "$(cat <<EOF … EOF)"
             break
         commands += [script[: opening.end()], "…"]
@@ -221,7 +304,8 @@ def _start_of(text: str) -> str:
     for line in text.replace(" \\\n", " ").splitlines():
         for sentence in sentences(line):
             for piece in _NEXT_COMMAND.split(sentence):
-                if len(start) + len(piece) > (_START_OF_VALUE if start else _LONGEST_VALUE):
+                longest = _START_OF_VALUE if start else _LONGEST_VALUE
+                if len(start) + len(piece) > longest:
                     return f"{start.rstrip()} …".lstrip()
                 start += piece
         start = start.rstrip() + "\n"
@@ -236,9 +320,3 @@ def _within_length(shown: list[str]) -> list[str]:
             kept.append(text)
             length += len(text)
     return kept
-
-
-def _printed_files(command: str) -> Iterator[str]:
-    words = _WORD_BREAK.split(command.rpartition(" && ")[2] if command.startswith("cd ") else command)
-    if words[0] in FILE_PRINTERS and ">" not in command:
-        yield from filter(_FILE.fullmatch, words)

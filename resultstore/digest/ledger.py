@@ -11,8 +11,8 @@ from .appraiser import Appraiser
 from .calls import (
     Labeller,
     argument_lines,
+    new_text,
     read_arguments,
-    replaced_text,
     rewrites_file,
     strings_in,
     writes_file,
@@ -180,8 +180,7 @@ class Ledger:
                     self.replaced_lines.update(version.lines)
         written = step.first.lines
         if step.replaces:
-            _, new = replaced_text(step.arguments)
-            written = reusable_lines(new.splitlines())
+            written = reusable_lines(new_text(step.arguments).splitlines())
         self.replaced_lines.difference_update(written)
 
     def _count_uptake(self, call: Entry) -> None:
@@ -218,7 +217,7 @@ class Ledger:
         assert entry.step
         if not CODE_FILE.search(entry.step.label):
             return ()
-        code = replaced_text(entry.step.arguments)[1] if entry.kind == "call" else entry.passage.text
+        code = new_text(entry.step.arguments) if entry.kind == "call" else entry.passage.text
         found = dict(signatures(code))
         self.signatures |= found
         return found.values()

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from ..host import split_host_text
 from ..text import without_colours
@@ -10,13 +11,14 @@ from .records import parse_at, record_lines
 
 _AS_IT_IS = 100  # characters; so short a result gains nothing from being rewritten
 
-_JSON_START = re.compile(r'\n(\S{1,20} )??(?=\{\s*"|\[\s*[{"])')
+_JSON_START = re.compile(r'\n(?P<label>\S{1,20} )??(?=\{\s*"|\[\s*[{"])')
 _MOST_FALSE_STARTS = 8  # each can cost a pass over the rest of the text
 
 _LINE_NUMBER = re.compile(r"\n *(\d{1,6})(?:→|\t|\. |\.?(?=\n))")
 _LIST_ITEM = re.compile(r"\n *\d+\. ")
 _NUMBERED_BLANK = re.compile(r"\n *\d+\. ?(?=\n|$)")  # a viewer numbers empty lines too, and an author does not
 _FEWEST_NUMBERED = 3
+_NUMBERED_PERCENT = 70  # of a listing's lines; more than any numbered list inside other text
 _TABLE_FILES = (".tsv", ".tab", ".txt", ".dat")
 
 _PROMPT = re.compile(r"(?:\(\S+\) )?(?:\S+[@:].{0,200}?[$#%>]|\$) (?=\S)")  # as in "(venv) ops@box:/app$ "
@@ -47,12 +49,18 @@ def readable_lines(text: str, file: str | None = None) -> list[str]:
 def is_echo(line: str, command: str) -> bool:
     """Whether a terminal shows this line because it was typed, after its prompt."""
     prompt = _PROMPT.match(line)
-    return prompt is not None and line[prompt.end() :].strip() in map(str.strip, command.splitlines())
+    if prompt is None:
+        return False
+    typed = line[prompt.end() :].strip()
+    return typed in map(str.strip, command.splitlines())
 
 
 def first_echo(lines: Sequence[str], command: str) -> int | None:
-    first_line = command.partition("\n")[0]
-    return next((at for at, line in enumerate(lines[:_LINES_BEFORE_AN_ECHO]) if is_echo(line, first_line)), None)
+    first_line, _, _ = command.partition("\n")
+    for at, line in enumerate(lines[:_LINES_BEFORE_AN_ECHO]):
+        if is_echo(line, first_line):
+            return at
+    return None
 
 
 def without_echoed_input(lines: list[str], command: str) -> list[str]:
@@ -80,15 +88,20 @@ def _lines_and_records(text: str) -> Iterator[str]:
         start = _JSON_START.search(text, search_from)
         if start is None:
             break
-        value, end = parse_at(text, start.end()) or (None, 0)
-        if value is None or text[end : end + 1].strip():
+        parsed = parse_at(text, start.end())
+        if parsed is None or _runs_into_text(text, parsed.end):
             false_starts += 1
             search_from = start.end()
             continue
         yield from text[done : start.start()].splitlines()
-        yield from record_lines(value, (start[1] or "").strip(": "))
-        done = search_from = end
+        label = start["label"] or ""
+        yield from record_lines(parsed.value, label.strip(": "))
+        done = search_from = parsed.end
     yield from text[done:].splitlines()
+
+
+def _runs_into_text(text: str, end: int) -> bool:
+    return end < len(text) and not text[end].isspace()
 
 
 def _may_be_table(file: str, text: str) -> bool:
@@ -99,23 +112,35 @@ def _may_be_table(file: str, text: str) -> bool:
 def _without_line_numbers(text: str) -> str:
     text = "\n" + text
     numbers = [int(number) for number in _LINE_NUMBER.findall(text)]
-    first = numbers[:_FEWEST_NUMBERED]
-    counts_up = len(first) == _FEWEST_NUMBERED and first == list(range(first[0], first[0] + _FEWEST_NUMBERED))
-    listing = split_host_text(text)[0] if text.rstrip().endswith(">") else text  # a host may append a reminder
-    most_lines = 10 * len(numbers) >= 7 * listing.count("\n")  # more than any numbered list inside other text
-    is_list = bool(_LIST_ITEM.search(text)) and not _NUMBERED_BLANK.search(text)
-    return _LINE_NUMBER.sub("\n", text) if counts_up and most_lines and not is_list else text
+    listing = text
+    if text.rstrip().endswith(">"):  # a host may append a reminder
+        listing, _ = split_host_text(text)
+    most_lines = 100 * len(numbers) >= _NUMBERED_PERCENT * listing.count("\n")
+    if _counts_up(numbers) and most_lines and not _is_an_authors_list(text):
+        return _LINE_NUMBER.sub("\n", text)
+    return text
+
+
+def _counts_up(numbers: list[int]) -> bool:
+    if len(numbers) < _FEWEST_NUMBERED:
+        return False
+    return all(after == before + 1 for before, after in pairwise(numbers[:_FEWEST_NUMBERED]))
+
+
+def _is_an_authors_list(text: str) -> bool:
+    return bool(_LIST_ITEM.search(text)) and not _NUMBERED_BLANK.search(text)
 
 
 def _is_escaped(line: str) -> bool:
     """Whether it holds a string's repr, or JSON that was cut short. A Windows path is neither."""
     escapes = line.replace("\\\\", "")
-    before = escapes.partition("\\n")[0]
+    before, _, _ = escapes.partition("\\n")
     is_quoted = '"' in before or "'" in before
     return is_quoted and escapes.count("\\n") >= _FEWEST_BREAKS and not _NO_ESCAPE.search(escapes)
 
 
 def _meaning(escape: re.Match[str]) -> str:
-    if len(escape[1]) > 1:
-        return chr(int(escape[1][1:], 16))
-    return _MEANINGS.get(escape[1], escape[0])
+    code = escape[1]
+    if len(code) > 1:  # "u" and four hexadecimal digits
+        return chr(int(code[1:], 16))
+    return _MEANINGS.get(code, escape[0])

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 LONGEST_RECORD = 240
 """Characters on one line. Quoting one value costs its whole line, so a longer record takes several."""
@@ -18,10 +18,15 @@ class Number(str):
 _DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number)
 
 
-def parse_at(text: str, start: int) -> tuple[Any, int] | None:
-    """The JSON value that starts there, and where it ends."""
+class Parsed(NamedTuple):
+    value: Any
+    end: int
+
+
+def parse_at(text: str, start: int) -> Parsed | None:
+    """The JSON value that starts there, if one does."""
     try:
-        return _DECODER.raw_decode(text, start)
+        return Parsed(*_DECODER.raw_decode(text, start))
     except (ValueError, RecursionError):
         return None
 
@@ -29,8 +34,15 @@ def parse_at(text: str, start: int) -> tuple[Any, int] | None:
 def parse(text: str) -> Any:
     """The JSON object or array that the whole text is, else None."""
     text = text.strip()
-    found = parse_at(text, 0) if text.startswith(("{", "[")) else None
-    return found[0] if found and found[1] == len(text) else None
+    if not text.startswith(("{", "[")):
+        return None
+    parsed = parse_at(text, 0)
+    return parsed.value if parsed and parsed.end == len(text) else None
+
+
+def has_items(value: Any) -> bool:
+    """Whether it is an object or an array, and not an empty one."""
+    return isinstance(value, dict | list) and bool(value)
 
 
 def record_lines(value: Any, path: str = "", depth: int = 0, nesting: int = 0) -> Iterator[str]:
@@ -46,10 +58,12 @@ def record_lines(value: Any, path: str = "", depth: int = 0, nesting: int = 0) -
         yield from _text_lines(value, path, depth, nesting)
     else:
         fields, nested = _split_fields(value, path)
-        for number, line in enumerate(_joined(fields)):
-            yield f"{indent}{' ' * bool(number)}{label}{line}"
+        for line in _joined(fields):
+            yield f"{indent}{label}{line}"
+            indent = " " * (depth + 1)
+        inner_depth = depth + 1 if fields else depth
         for inner_path, item in nested:
-            yield from record_lines(item, inner_path, depth + bool(fields), nesting + 1)
+            yield from record_lines(item, inner_path, inner_depth, nesting + 1)
 
 
 def inline(value: Any, room: int = LONGEST_RECORD) -> str | None:
@@ -60,7 +74,9 @@ def inline(value: Any, room: int = LONGEST_RECORD) -> str | None:
         return json.dumps(value)
     fields = []
     for key, item in _items(value):
-        field = _field(key, item, room) if room > 0 else None
+        if room <= 0:  # which also ends the descent into a deeply nested value
+            return None
+        field = _field(key, item, room)
         if field is None or len(field) > room:
             return None
         room -= len(field) + len(", ")
@@ -69,6 +85,7 @@ def inline(value: Any, room: int = LONGEST_RECORD) -> str | None:
 
 
 def _items(value: dict[str, Any] | list[Any]) -> Iterator[tuple[str, Any]]:
+    """Each value after its key, which is on one line. The items of an array have an empty key."""
     if isinstance(value, dict):
         return ((" ".join(key.split()), item) for key, item in value.items())
     return (("", item) for item in value)
@@ -78,7 +95,7 @@ def _field(key: str, value: Any, room: int) -> str | None:
     text = inline(value, room - len(key) - len(" ()"))
     if text is None:
         return None
-    if isinstance(value, dict | list) and value:
+    if has_items(value):
         return f"{key} ({text})".lstrip()
     return f"{key}: {text}" if key else text
 
@@ -94,18 +111,23 @@ def _scalar(value: str | bool | None) -> str | None:
 
 
 def _split_fields(value: dict[str, Any] | list[Any], path: str) -> tuple[list[str], list[tuple[str, Any]]]:
-    """The fields that share a line, and the values that need their own."""
-    if isinstance(value, list) and any(isinstance(item, dict | list) or _scalar(item) is None for item in value):
+    """The fields that share a line, and the values that need their own, each after its path."""
+    if isinstance(value, list) and not all(map(_is_short_scalar, value)):
         return [], [(path, item) for item in value]
     fields = []
     nested = []
     for key, item in _items(value):
         field = _field(key, item, _LONGEST_VALUE)
         if field is None:
-            nested.append((f"{path}.{key}" if path else key, item))
+            inner_path = f"{path}.{key}" if path else key
+            nested.append((inner_path, item))
         else:
             fields.append(field)
     return fields, nested
+
+
+def _is_short_scalar(value: Any) -> bool:
+    return not isinstance(value, dict | list) and _scalar(value) is not None
 
 
 def _joined(fields: list[str]) -> Iterator[str]:
@@ -120,11 +142,14 @@ def _joined(fields: list[str]) -> Iterator[str]:
 
 
 def _text_lines(text: str, path: str, depth: int, nesting: int) -> Iterator[str]:
+    """A long string, which may itself be JSON."""
     inner = parse(text)
     if inner is not None:
         yield from record_lines(inner, path, depth + 1, nesting + 1)
         return
+    indent = " " * depth
     if path:
-        yield f"{' ' * depth}{path}:"
-    indent = " " * (depth + bool(path))
-    yield from (indent + line for line in text.splitlines())
+        yield f"{indent}{path}:"
+        indent += " "
+    for line in text.splitlines():
+        yield indent + line

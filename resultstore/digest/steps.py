@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from .calls import Argument, Labeller, file_of, is_plan, replaced_text, subjects_of
+from .calls import Argument, Labeller, file_of, is_plan, old_text, patched_files, subjects_of
 from .effects import effect_of, is_search
 from .entries import Entry, Step
 from .facts import FactFinder, is_easy_to_guess
@@ -14,15 +14,15 @@ def read_step(call: Entry, arguments: Sequence[Argument], labeller: Labeller, fi
     note = call.note
     file = file_of(arguments)
     label = labeller.label(note.tool, arguments, file)
-    files = dict.fromkeys([file] if file else [file for argument in arguments for file in argument.patched.values()])
-    old, _ = replaced_text(arguments)
+    files = [file] if file else dict.fromkeys(patched_files(arguments))
+    old = old_text(arguments)
     return Step(
-        plain_name(note.tool),
-        label,
-        call,
-        [],
-        arguments,
-        file,
+        tool=plain_name(note.tool),
+        label=label,
+        first=call,
+        results=[],
+        arguments=arguments,
+        file=file,
         subjects=[note.text, *subjects_of(arguments), *files],
         effect=effect_of(note.tool, arguments, file),
         is_plan=any(is_plan(argument.value) for argument in arguments),
@@ -39,7 +39,8 @@ def mentions_in(step: Step, texts: Sequence[str]) -> Iterator[tuple[Channel, lis
     """What stands in a short argument is far likelier to come again than what is part of a long text."""
     call = step.first
     short = {text for text in texts if "\n" not in text}
-    short.update(header for argument in step.arguments for header in argument.patched)
+    for argument in step.arguments:
+        short.update(argument.patched)
     used = short.union(step.sought)
     yield "used", [fact for fact in call.facts if fact in used]
     yield "drafted", [fact for fact in call.facts if fact not in used and not is_easy_to_guess(fact)]
