@@ -110,5 +110,10 @@ class Step(msgspec.Struct, eq=False):
         return self.first if self.first.kind == "call" else None
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the gists are all that its results say."""
+        return all(result.is_whole for result in self.results)
+
+    @property
     def needs_handle(self) -> bool:
         return any(result.needs_handle for result in self.results)
