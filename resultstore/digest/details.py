@@ -7,7 +7,7 @@ from math import log
 
 from ..text import sentences
 from . import words
-from .entries import Entry
+from .entries import Entry, Step
 from .facts import UNSPACED
 from .passage import ends, indentation, is_prose
 from .ranker import UnitFeatures
@@ -17,6 +17,9 @@ _SCAN = 120  # units at each end of a text, which bounds the time that a huge on
 _MOST_ECHOES = 10
 _FEW_FACTS = 40  # a message or call with more is not about any one of them
 _SHORTEST_EDGE = 12  # characters; a bracket or a tag says nothing
+_EDGE_REACH = 4  # units at each end of a result, among which its opening and its closing are sought
+_UNITS_PER_SENTENCE = 4  # in a report, more than one unit in so many is prose
+_START_OF_REPLY = 2000  # characters that are searched for its topic
 
 _TOPIC_WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\W\d_]{{5,}}")
 _COMMENT = re.compile(r"\s*(?://|#|--|/?\*|\"\"\") ?\w")
@@ -30,54 +33,58 @@ def topic_words(text: str) -> set[str]:
 
 def argument_features(call: Entry, later: Sequence[Entry], seen: Mapping[str, int]) -> UnitFeatures:
     """`later` are the next replies of the model, and `seen` counts the results that hold each fact."""
-    assert call.step
+    step = call.step
+    assert step
     features: UnitFeatures = defaultdict(dict)
-    if call.step.is_plan or not call.step.has_long_argument:
+    if step.is_plan or not step.has_long_argument:
         return features
     units = call.passage.units
-    is_prompt = call.step.delegates and call.step.effect != "changes"
-    is_document = not is_prompt and not words.CODE_FILE.search(call.step.label)
-    old = {line.strip() for line in call.step.replaces.splitlines()}
-    new = [at for at in ends(range(len(units)), _SCAN) if indentation(units[at]) and units[at].strip() not in old]
+    is_prompt = step.delegates and step.effect != "changes"
+    is_document = not is_prompt and not words.CODE_FILE.search(step.label)
+    old_lines = {line.strip() for line in step.replaces.splitlines()}
+    scanned = ends(range(len(units)), _SCAN)
+    # The lines of a long argument are indented under its name.
+    new = [at for at in scanned if indentation(units[at]) and units[at].strip() not in old_lines]
     for at in new:
-        unit = units[at]
-        if unit.strip() in call.step.label:
+        if units[at].strip() in step.label:
             continue
-        if _COMMENT.match(unit):
-            features[at]["comment"] = is_prose(unit)
-        elif words.DEFINITION.match(unit):
-            features[at]["definition"] = 1
-        elif is_prose(unit):
-            features[at] |= {
-                "prose": 1,
-                "authored": is_document,
-                "fragment": leads_in(unit),
-                "names_a_fact": names_a_fact(unit),
-            }
-        if old:
-            features[at]["changed"] = 1
+        found = _features_of_written(units[at], is_document=is_document)
+        if old_lines:
+            found["changed"] = 1
+        if found:
+            features[at] = found
     _mark_echoes(call, later, seen, features)
     return {at: features[at] for at in new if at in features}
+
+
+def _features_of_written(unit: str, *, is_document: bool) -> dict[str, float]:
+    if _COMMENT.match(unit):
+        return {"comment": is_prose(unit)}
+    if words.DEFINITION.match(unit):
+        return {"definition": 1}
+    if is_prose(unit):
+        return {"prose": 1, "authored": is_document, "fragment": leads_in(unit), "names_a_fact": names_a_fact(unit)}
+    return {}
 
 
 def add_result_features(
     result: Entry, content: list[int], later: Sequence[Entry], seen: Mapping[str, int], features: UnitFeatures
 ) -> None:
     """`content` are the units that say something."""
-    assert result.step
-    units = result.passage.units
     if not result.is_listing:
-        telling = [at for at in ends(content, 4) if _says_something(units[at])]
-        for name, edge in (("opening", telling[:1]), ("closing", telling[-1:])):
-            for at in edge:
-                features[at][name] = 1
+        _mark_edges(result, content, features)
         _mark_measurements(result, content, features)
     _mark_prose(result, content, later, features)
     _mark_echoes(result, later, seen, features)
-    for fact in result.step.sought:
-        place = result.passage.find(fact) if fact in result.facts else None
-        if place is not None:
-            features[place]["sought"] = 1
+    _mark_sought(result, features)
+
+
+def _mark_edges(result: Entry, content: list[int], features: UnitFeatures) -> None:
+    units = result.passage.units
+    telling = [at for at in ends(content, _EDGE_REACH) if _says_something(units[at])]
+    if telling:
+        features[telling[0]]["opening"] = 1
+        features[telling[-1]]["closing"] = 1
 
 
 def _says_something(edge: str) -> bool:
@@ -87,6 +94,7 @@ def _says_something(edge: str) -> bool:
 
 
 def add_rarity(result: Entry, features: UnitFeatures) -> None:
+    """Marks a log's odd lines, and gives each unit that has features the count of its like so far."""
     shapes = result.shapes
     if result.is_log:
         counts = Counter(shapes)
@@ -95,8 +103,10 @@ def add_rarity(result: Entry, features: UnitFeatures) -> None:
             features[at]["stands_out"] = len(odd) ** -0.5
     so_far: Counter[bytes] = Counter()
     for at in sorted(features):
-        so_far[shapes[at]] += 1
-        features[at] |= {"log_repeats": log(so_far[shapes[at]]), "in_listing": result.is_listing or result.is_code}
+        shape = shapes[at]
+        so_far[shape] += 1
+        features[at]["log_repeats"] = log(so_far[shape])
+        features[at]["in_listing"] = result.is_listing or result.is_code
 
 
 def _mark_measurements(result: Entry, content: list[int], features: UnitFeatures) -> None:
@@ -113,13 +123,16 @@ def _mark_prose(result: Entry, content: list[int], later: Sequence[Entry], featu
     assert result.step
     step = result.step
     units = result.passage.units
-    if result.is_code or (result.is_listing and not (step.file or "").endswith(words.PROSE_FILES)):
+    is_prose_file = step.file is not None and step.file.endswith(words.PROSE_FILES)
+    if result.is_code or (result.is_listing and not is_prose_file):
         return
     scanned = ends(content, _SCAN)
     prose = [at for at in scanned if is_prose(units[at]) and not _COMMENT.match(units[at])]
-    is_report = (step.delegates or step.call is None) and not result.is_listing and 4 * len(prose) > len(scanned)
-    said = [entry.passage.text[:2000] for entry in later if entry.kind == "assistant"]
-    topic = topic_words("\n".join([step.label, *said])) if prose else set()
+    if not prose:
+        return
+    may_be_report = (step.delegates or step.call is None) and not result.is_listing
+    is_report = may_be_report and _UNITS_PER_SENTENCE * len(prose) > len(scanned)
+    topic = _topic_of(step, later)
     for at in prose:
         own = topic_words(units[at])
         signs = {
@@ -131,12 +144,31 @@ def _mark_prose(result: Entry, content: list[int], later: Sequence[Entry], featu
             features[at] |= {"prose": 1, "fragment": leads_in(units[at]), **signs}
 
 
+def _topic_of(step: Step, later: Sequence[Entry]) -> set[str]:
+    said = [entry.passage.text[:_START_OF_REPLY] for entry in later if entry.kind == "assistant"]
+    return topic_words("\n".join([step.label, *said]))
+
+
 def _mark_echoes(entry: Entry, later: Iterable[Entry], seen: Mapping[str, int], features: UnitFeatures) -> None:
     """What the agent went on to talk about, or to use, is what it took from this text. The rarer, the surer."""
     assert entry.step
-    echoes = {fact for other in later if len(other.facts) < _FEW_FACTS for fact in other.facts if fact in entry.facts}
-    for fact in sorted(echoes, key=lambda fact: (seen[fact], fact))[:_MOST_ECHOES]:
-        at = None if fact in entry.step.label else entry.passage.find(fact)
+    echoes: set[str] = set()
+    for reply in later:
+        if len(reply.facts) < _FEW_FACTS:
+            echoes.update(fact for fact in reply.facts if fact in entry.facts)
+    rarest_first = sorted(echoes, key=lambda fact: (seen[fact], fact))
+    for fact in rarest_first[:_MOST_ECHOES]:
+        if fact in entry.step.label:
+            continue
+        at = entry.passage.find(fact)
         if at is not None:
             strength = 1 / (1 + log(seen[fact] or 1) / 2)
             features[at]["echoed"] = max(features[at].get("echoed", 0), strength)
+
+
+def _mark_sought(result: Entry, features: UnitFeatures) -> None:
+    assert result.step
+    for fact in result.step.sought:
+        at = result.passage.find(fact) if fact in result.facts else None
+        if at is not None:
+            features[at]["sought"] = 1

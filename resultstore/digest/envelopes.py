@@ -34,31 +34,33 @@ class ToolHabits:
         self._results = 0
         self._characters = 0
         self._shapes: Counter[bytes] = Counter()
+        """A shape -> the results that had it at an end."""
         self._values: defaultdict[bytes, dict[str, int]] = defaultdict(dict)
+        """A shape -> a unit of that shape -> the results that had it at an end."""
 
     def learn(self, passage: Passage, shapes: Sequence[bytes]) -> None:
         self._results += 1
         self._characters += len(passage.text)
-        for shape, unit in {shapes[at]: passage.units[at] for at in ends(range(len(shapes)), _EDGE)}.items():
+        last_of_shape = {shapes[at]: passage.units[at] for at in _edges(shapes)}
+        for shape, unit in last_of_shape.items():
             self._shapes[shape] += 1
             values = self._values[shape]
             values[unit] = values.get(unit, 0) + 1
 
     def envelope(self, passage: Passage, shapes: Sequence[bytes]) -> Envelope:
-        envelope = Envelope(set(), set(), set(), set())
+        envelope = Envelope(empty=set(), varying=set(), other=set(), unusual=set())
         wrapping = self._wrapping(passage, shapes)
         for at in wrapping:
             unit = passage.units[at]
-            values = self._values[shapes[at]]
-            total = self._shapes[shapes[at]]
-            varies = 2 * max(values.values()) <= total or len(values) > _FEWEST_RESULTS + total / _RESULTS_PER_STATUS
+            shape = shapes[at]
+            varies = self._varies(shape)
             if TROUBLE_CODE.search(unit):
                 envelope.unusual.add(at)
             elif varies and not _may_be_the_answer(unit, is_alone=len(wrapping) == 1):
                 envelope.varying.add(at)
             elif varies:
                 envelope.other.add(at)
-            elif 2 * values[unit] <= total:
+            elif not _is_majority(self._values[shape][unit], self._shapes[shape]):
                 envelope.unusual.add(at)
             elif NOTHING_TO_REPORT.search(unit):
                 envelope.empty.add(at)
@@ -66,17 +68,31 @@ class ToolHabits:
                 envelope.other.add(at)
         return envelope
 
+    def _varies(self, shape: bytes) -> bool:
+        values = self._values[shape]
+        total = self._shapes[shape]
+        has_usual_value = _is_majority(max(values.values()), total)
+        most_statuses = _FEWEST_RESULTS + total / _RESULTS_PER_STATUS
+        return not has_usual_value or len(values) > most_statuses
+
     def _wrapping(self, passage: Passage, shapes: Sequence[bytes]) -> list[int]:
-        edges = ends(range(len(shapes)), _EDGE)
-        shared = [at for at in edges if self._is_shared(shapes[at]) and shapes.count(shapes[at]) == 1]
-        size = sum(len(passage.units[at]) for at in shared)
+        shared = [at for at in _edges(shapes) if self._is_shared(shapes[at]) and shapes.count(shapes[at]) == 1]
+        size = passage.length_of(shared)
         has_payload = self._characters > (1 + _PAYLOAD_TO_ENVELOPE) * size * self._results
         bookkeeping = sum(bool(BOOKKEEPING.search(passage.units[at])) for at in shared)
         return shared if has_payload or bookkeeping >= _SURE_BOOKKEEPING else []
 
     def _is_shared(self, shape: bytes) -> bool:
         count = self._shapes[shape]
-        return count >= _FEWEST_RESULTS and 2 * count > self._results
+        return count >= _FEWEST_RESULTS and _is_majority(count, self._results)
+
+
+def _edges(shapes: Sequence[bytes]) -> Sequence[int]:
+    return ends(range(len(shapes)), _EDGE)
+
+
+def _is_majority(count: int, total: int) -> bool:
+    return 2 * count > total
 
 
 def _may_be_the_answer(unit: str, *, is_alone: bool) -> bool:

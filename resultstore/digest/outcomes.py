@@ -1,9 +1,10 @@
 """Telling how a call went: the lines of its result that report a failure or a tally, and who wrote it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from . import words
+from .calls import Argument
 from .entries import Entry
 from .passage import Passage, indentation, is_prose
 from .ranker import UnitFeatures
@@ -17,6 +18,7 @@ _FIRST_FAILURES = 4  # later ones mostly have the same cause
 _BARE_VERDICT = 12  # characters: "FAIL" says less than any line that says what failed
 _LONGEST_TALLY = 200
 _FAILURE_BLOCK = 60  # lines under a failure, such as a test's own log
+_SHORT_BLOCK = 4  # so few of them all count as its explanation
 
 
 def verdict_features(entry: Entry) -> UnitFeatures:
@@ -56,12 +58,12 @@ def is_from_a_person(result: Entry) -> bool:
         return False
     if words.FROM_THE_USER.match(units[0]) and is_prose(units[0]):
         return True
-    arguments = result.step.arguments
-    return any(
-        "question" in argument.name or is_question(argument.text)
-        for argument in arguments
-        if " " in str(argument.value)
-    )
+    return any(map(_asks, result.step.arguments))
+
+
+def _asks(argument: Argument) -> bool:
+    has_words = " " in str(argument.value)
+    return has_words and ("question" in argument.name or is_question(argument.text))
 
 
 def _suspects(passage: Passage) -> list[int]:
@@ -82,7 +84,7 @@ def _suspects(passage: Passage) -> list[int]:
     return list(units)
 
 
-def _explanation(units: Sequence[str], failure: int) -> Iterator[int]:
+def _explanation(units: Sequence[str], failure: int) -> list[int]:
     """Of the lines indented under a failure, the first and the last: test runners put the assertion at either end."""
     depth = indentation(units[failure])
     block = []
@@ -91,5 +93,4 @@ def _explanation(units: Sequence[str], failure: int) -> Iterator[int]:
             break
         if not words.LIBRARY_FRAME.search(units[at]):
             block.append(at)
-    yield from block[:1] if len(block) > 4 else block
-    yield from block[-1:]
+    return block if len(block) <= _SHORT_BLOCK else [block[0], block[-1]]

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+
+import msgspec
 
 from ..storage import encode
 from ..text import sentences
@@ -24,6 +25,7 @@ _HAS_UNSPACED = re.compile(f"[{UNSPACED}]{{4}}")
 _WORD = re.compile(r"[^\W\d]{2}")
 _TABLE_RULE = re.compile(r"[\s|+:=-]+")
 _DIGITS = re.compile(r"\d+")
+_HEX_DIGITS = b"0123456789abcdef"
 _CELL_GAP = re.compile(r" {2,}")
 
 _PROSE_SPACES = 4
@@ -35,6 +37,15 @@ _STATUS_REACH = 8  # units to either side, so four names and their statuses
 _FEWEST_REPEATS = 2  # of a status among them; one may be chance
 _MOST_PARENTS = 4
 _LONGEST_LABEL = 70
+_LETTERS_PER_DIGIT = 4  # a row with fewer holds figures, and is no header
+
+
+class _Columns(msgspec.Struct, gc=False):
+    """What the rows of one table have in common."""
+
+    delimiter: str
+    delimiters: int | None = None
+    """How many a row has. None where that may vary, as a quoted cell may hold more."""
 
 
 class Passage:
@@ -62,20 +73,27 @@ class Passage:
     def unit_at(self, offset: int) -> int:
         return self.text.count("\n", 0, offset)
 
+    def length_of(self, indexes: Iterable[int]) -> int:
+        return sum(len(self.units[at]) for at in indexes)
+
     def find(self, term: str) -> int | None:
         """The first unit in which the term stands as a whole."""
         text = self.text
         at = text.find(term)
         while at >= 0:
             end = at + len(term)
-            if not (_joins(text[at - 1 : at], term[0]) or _joins(term[-1], text[end : end + 1])):
+            before = text[at - 1 : at]
+            after = text[end : end + 1]
+            if not _joins(before, term[0]) and not _joins(term[-1], after):
                 return self.unit_at(at)
             at = text.find(term, end)
         return None
 
     def shapes(self) -> list[bytes]:
         """Each unit less its digits, so that lines from one template are equal."""
-        return encode(self.text).translate(None, b"0123456789abcdef").split(b"\n") if self.units else []
+        if not self.units:
+            return []
+        return encode(self.text).translate(None, _HEX_DIGITS).split(b"\n")
 
     def with_context(self, index: int) -> frozenset[int]:
         """The unit, and those without which it might be misread. Empty if one of them is too long to quote."""
@@ -107,12 +125,14 @@ class Passage:
         while last + 1 < len(units) and last - index < _LONGEST_WRAP and self._continues(last):
             last += 1
         nearby = units[max(first - 1, 0) : last + 1]
-        is_prose = first < last and any(map(_SENTENCE_MARK.search, nearby))
-        return range(first, last + 1) if is_prose else range(index, index + 1)
+        if first < last and any(map(_SENTENCE_MARK.search, nearby)):
+            return range(first, last + 1)
+        return range(index, index + 1)
 
     def _continues(self, index: int) -> bool:
         """A sentence that starts at the end of a full line may have only a word or two there."""
-        return _runs_on(self._lines_by_end.get(index, self.units[index]), self.units[index + 1])
+        whole_line = self._lines_by_end.get(index, self.units[index])
+        return _runs_on(whole_line, self.units[index + 1])
 
     def _parent(self, index: int) -> int | None:
         """The unit that says what this one is: its table's header, its key, its list's lead-in or its heading."""
@@ -130,46 +150,60 @@ class Passage:
         return None
 
     def _above(self, index: int, reach: int = _LOOK_BACK) -> range:
+        """The units before this one, the nearest first."""
         return range(index - 1, max(index - reach, 0) - 1, -1)
 
     def _table_header(self, index: int) -> int | None:
         columns = _columns(self.units[index])
         if columns is None:
             return None
-        header = None
-        for at in self._above(index, reach=index):
+        first_row = self._first_row_above(index, columns)
+        if first_row is None or not _names_columns(self.units[first_row]):
+            return None
+        return first_row
+
+    def _first_row_above(self, index: int, columns: _Columns) -> int | None:
+        first_row = None
+        for at in reversed(range(index)):
             unit = self.units[at]
             if _TABLE_RULE.fullmatch(unit):
                 continue
             if _columns(unit) != columns:
                 break
-            header = at
             if index - at > _LOOK_BACK:  # a long table is most of its text
-                header = next(n for n, line in enumerate(self.units) if _columns(line) == columns)
-                break
-        return header if header is not None and _names_columns(self.units[header]) else None
+                return next(row for row, line in enumerate(self.units) if _columns(line) == columns)
+            first_row = at
+        return first_row
 
     def _label(self, index: int) -> int | None:
-        above = self.units[index - 1]
         is_lone_figure = not _WORD.search(self.units[index])
-        return index - 1 if is_lone_figure and len(above) <= _LONGEST_LABEL and _WORD.search(above) else None
+        above = self.units[index - 1]
+        if is_lone_figure and len(above) <= _LONGEST_LABEL and _WORD.search(above):
+            return index - 1
+        return None
 
     def _around_status(self, index: int) -> set[int]:
         """In a list of names that each have their status on a line of its own, every other line repeats itself.
 
         Its name may stand on either side. So both come with it, and the start of the list, which tells which.
         """
-        start = max(index - _STATUS_REACH, index % 2)
+        start = max(index - _STATUS_REACH, index % 2)  # an even number of units back
         statuses = self.units[start : index + _STATUS_REACH + 1 : 2]
         names = self.units[start + 1 : index + _STATUS_REACH : 2]
-        if len(statuses) - len(set(statuses)) < _FEWEST_REPEATS or len(set(names)) < len(names):
+        if _repeats_in(statuses) < _FEWEST_REPEATS or _repeats_in(names):
             return set()
-        first = self.units.index(max(statuses, key=statuses.count))
-        return {at for middle in (first, index) for at in range(max(middle - 1, 0), min(middle + 2, len(self.units)))}
+        usual_status = max(statuses, key=statuses.count)
+        start_of_list = self.units.index(usual_status)
+        return {*self._with_neighbours(start_of_list), *self._with_neighbours(index)}
+
+    def _with_neighbours(self, index: int) -> range:
+        return range(max(index - 1, 0), min(index + 2, len(self.units)))
 
     def _less_indented(self, index: int) -> int | None:
         depth = indentation(self.units[index])
-        for at in self._above(index) if depth else ():
+        if not depth:
+            return None
+        for at in self._above(index):
             if not self.units[at][:depth].isspace():
                 return at
         return None
@@ -179,7 +213,7 @@ class Passage:
             return None
         for at in self._above(index, _HEADING_REACH):
             unit = self.units[at]
-            if unit.rstrip("*").endswith((":", "：")) and not _LIST_MARK.match(unit):
+            if ends_in_colon(unit) and not _LIST_MARK.match(unit):
                 return at
             if _HEADING.match(unit):
                 break
@@ -187,7 +221,8 @@ class Passage:
 
     def _heading(self, index: int) -> int | None:
         for at in self._above(index, _HEADING_REACH):
-            if self.units[at][0] in "#*" and _HEADING.match(self.units[at]):
+            unit = self.units[at]
+            if unit[0] in "#*" and _HEADING.match(unit):
                 return at
         return None
 
@@ -211,6 +246,11 @@ def is_heading(unit: str) -> bool:
     return bool(_HEADING.match(unit))
 
 
+def ends_in_colon(unit: str) -> bool:
+    """Also inside Markdown's emphasis."""
+    return unit.rstrip("*").endswith((":", "："))
+
+
 def ends(indexes: Sequence[int], reach: int) -> Sequence[int]:
     """The first and the last `reach` of them."""
     return indexes if len(indexes) <= 2 * reach else [*indexes[:reach], *indexes[-reach:]]
@@ -223,11 +263,17 @@ def without_digits(text: str) -> str:
 
 def runs(indexes: Iterable[int]) -> list[range]:
     """These units as unbroken stretches, in order."""
-    ordered = sorted(indexes)
-    gaps = [(before, after) for before, after in pairwise(ordered) if after != before + 1]
-    firsts = ordered[:1] + [after for _, after in gaps]
-    lasts = [before for before, _ in gaps] + ordered[-1:]
-    return [range(first, last + 1) for first, last in zip(firsts, lasts, strict=True)]
+    stretches: list[range] = []
+    for at in sorted(indexes):
+        if stretches and stretches[-1].stop == at:
+            stretches[-1] = range(stretches[-1].start, at + 1)
+        else:
+            stretches.append(range(at, at + 1))
+    return stretches
+
+
+def _repeats_in(units: Sequence[str]) -> int:
+    return len(units) - len(set(units))
 
 
 def _split(line: str, above: int) -> Iterator[str]:
@@ -247,20 +293,28 @@ def _joins(before: str, after: str) -> bool:
 
 
 def _runs_on(line: str, following: str) -> bool:
-    if len(line) < _WRAPPED_AT or not (line[-1].isalnum() or line[-1] in ",，"):
+    if len(line) < _WRAPPED_AT:
         return False
-    return is_prose(line) and not (_LIST_MARK.match(following) or _HEADING.match(following) or _HEADING.match(line))
+    ends_open = line[-1].isalnum() or line[-1] in ",，"
+    if not ends_open or not is_prose(line) or is_heading(line):
+        return False
+    return not is_list_item(following) and not is_heading(following)
 
 
-def _columns(unit: str) -> tuple[str, int] | None:
-    """The delimiter and its count, if the unit could be a table's row."""
+def _columns(unit: str) -> _Columns | None:
+    """None if the unit cannot be a table's row."""
     row = unit.strip()
-    for delimiter in "\t|;,":
-        count = row.count(delimiter)
-        if count and (delimiter in "\t|" or f"{delimiter} " not in row):
-            return (delimiter, count) if delimiter in "\t|" else (delimiter, 0)  # a quoted cell may hold more
-    return ("  ", 0) if len(_CELL_GAP.findall(row)) > 1 else None
+    for delimiter in "\t|":
+        if delimiter in row:
+            return _Columns(delimiter, row.count(delimiter))
+    for delimiter in ";,":
+        if delimiter in row and f"{delimiter} " not in row:  # in prose, a space follows
+            return _Columns(delimiter)
+    is_aligned = len(_CELL_GAP.findall(row)) > 1
+    return _Columns("  ") if is_aligned else None
 
 
 def _names_columns(row: str) -> bool:
-    return 4 * sum(map(str.isdigit, row)) < sum(map(str.isalpha, row))
+    digits = sum(map(str.isdigit, row))
+    letters = sum(map(str.isalpha, row))
+    return letters > _LETTERS_PER_DIGIT * digits

@@ -1,11 +1,12 @@
 """The features of the sentences in a message."""
 
 import re
+from collections.abc import Sequence
 from math import log
 
 from . import words
 from .entries import Entry
-from .passage import is_heading, is_list_item, is_prose
+from .passage import ends_in_colon, is_heading, is_list_item, is_prose
 from .ranker import UnitFeatures
 
 SHORT_REPLY = 60
@@ -14,7 +15,9 @@ SHORT_REPLY = 60
 _LAST_WORDS = 2  # units that a short reply takes up, if nothing was asked
 _QUESTION_REACH = 14  # units from the end of a message: a question and its options
 _SHORT_ANSWER = 300  # characters; a longer one explains itself
-_PLEASANTRY = 30
+_PLEASANTRY = 30  # characters
+_VERDICT_UNITS = 2  # at the start of a message to the user
+_END_OF_TEXT = 20  # characters that are searched for a question mark, so that a long text takes no longer
 
 _QUESTION_END = re.compile(r"[?？؟][\s*)\"]*$")
 _NAMES_A_FACT = re.compile(r"`|\d\d|\w[_./]\w")
@@ -22,13 +25,14 @@ _ONLY_MARKUP = re.compile(r"```.*|</?\w+>|[\s|:=_*-]*")
 
 
 def is_question(text: str) -> bool:
-    return bool(_QUESTION_END.search(text[-20:]))
+    return bool(_QUESTION_END.search(text[-_END_OF_TEXT:]))
 
 
 def questions_in(entry: Entry) -> list[int]:
     """The questions near the end of a message."""
     units = entry.passage.units
-    return [at for at in range(max(len(units) - _QUESTION_REACH, 0), len(units)) if is_question(units[at])]
+    start = max(len(units) - _QUESTION_REACH, 0)
+    return [at for at in range(start, len(units)) if is_question(units[at])]
 
 
 def ends_turn(following: Entry | None) -> bool:
@@ -42,7 +46,7 @@ def names_a_fact(unit: str) -> bool:
 
 def leads_in(unit: str) -> bool:
     """It means little without what follows, and comes with that anyway."""
-    return unit.rstrip("*").endswith((":", "：")) or is_heading(unit)
+    return ends_in_colon(unit) or is_heading(unit)
 
 
 def paste_features(entry: Entry, repeats: list[int]) -> UnitFeatures:
@@ -65,16 +69,17 @@ def assistant_features(entry: Entry, repeats: list[int], following: Entry | None
     """Also marks the units that are only markup as silent."""
     units = entry.passage.units
     hands_back = ends_turn(following)
-    is_answered = following is not None and following.kind == "user" and len(following.said) <= _SHORT_ANSWER
-    questions = questions_in(entry) if is_answered else []
-    is_taken_up = following is not None and following.kind == "user" and len(following.said) <= SHORT_REPLY
-    answered = questions or range(len(units) - _LAST_WORDS * is_taken_up, len(units))
+    questions = questions_in(entry) if _is_reply_within(_SHORT_ANSWER, following) else []
+    answered: Sequence[int] = questions
+    if not questions and _is_reply_within(SHORT_REPLY, following):
+        answered = range(len(units) - _LAST_WORDS, len(units))
     features: UnitFeatures = {}
     entry.silent = silent = set()
     in_code = False
     for at, unit in enumerate(units):
         if _ONLY_MARKUP.fullmatch(unit.lstrip()):
-            in_code ^= unit.lstrip().startswith("```")
+            if unit.lstrip().startswith("```"):
+                in_code = not in_code
             silent.add(at)
             continue
         is_last = at == len(units) - 1
@@ -83,10 +88,10 @@ def assistant_features(entry: Entry, repeats: list[int], following: Entry | None
             "assistant": 1,
             "log_repeats": log(repeats[at]),
             "hands_back": hands_back,
-            "verdict": hands_back and at < 2,
+            "verdict": hands_back and at < _VERDICT_UNITS,
             "answered": at in answered,
             "option": bool(questions) and at >= len(units) - _QUESTION_REACH and is_list_item(unit),
-            "announcement": not hands_back and bool(words.ANNOUNCEMENT.match(unit) or (is_last and leads_in(unit))),
+            "announcement": not hands_back and _announces(unit, is_last=is_last),
             "fragment": leads_in(unit) and not is_last,
             "pleasantry": len(unit) < _PLEASANTRY and len(units) > 1 and not has_fact and not is_list_item(unit),
             "code_block": in_code,
@@ -94,3 +99,12 @@ def assistant_features(entry: Entry, repeats: list[int], following: Entry | None
             "names_a_fact": has_fact,
         }
     return features
+
+
+def _is_reply_within(characters: int, entry: Entry | None) -> bool:
+    return entry is not None and entry.kind == "user" and len(entry.said) <= characters
+
+
+def _announces(unit: str, *, is_last: bool) -> bool:
+    """A lead-in that ends a message introduces the call after it."""
+    return bool(words.ANNOUNCEMENT.match(unit)) or (is_last and leads_in(unit))
