@@ -44,7 +44,8 @@ def _verbs(tool: str, arguments: Sequence[Argument]) -> set[str]:
 def _effect_of_script(script: str) -> Effect:
     bare = _QUOTED.sub("''", script[:_START_OF_SCRIPT])
     bare = _HARMLESS_REDIRECTION.sub("", bare)
-    commands = [command.strip("()").strip() for command in _BETWEEN_COMMANDS.split(bare.replace("(", " "))]
+    bare = bare.replace("(", " ")
+    commands = [command.strip(")").strip() for command in _BETWEEN_COMMANDS.split(bare)]
     effects = {_effect_of_command(command) for command in commands if command}
     if "changes" in effects:
         return "changes"
@@ -55,6 +56,7 @@ def _effect_of_command(command: str) -> Effect:
     verbs = command.split()[:_VERB_REACH]
     if command.startswith("sed -i"):
         return "changes"
-    if (verbs[0] in words.FILE_PRINTERS or words.LOOKING_COMMAND.match(command)) and ">" not in command:
+    shows_something = verbs[0] in words.FILE_PRINTERS or words.LOOKING_COMMAND.match(command)
+    if shows_something and ">" not in command:
         return "looks"
     return "changes" if words.CHANGING_VERBS.intersection(verbs) else "unknown"

@@ -19,7 +19,7 @@ _UNSPACED_PATH = re.compile(rf"[A-Za-z0-9_.~-]*/[\w./-]*[{UNSPACED}][\w./-]*\.[a
 _NOT_PROSE = re.compile(r"[\d_./@\\]|[a-z][A-Z]|^--\w|[A-Z]{4}|[A-Z]{2}[a-z]{2}|-\w+-")
 _ESCAPE = re.compile(r"\\[a-z]?")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:\\[\w\\]{2}|\\\\\w+\\|\w\\[A-Z]|\\\w+\.\w")
-_SOURCE_LOCATION = re.compile(r"(.*\.[A-Za-z]{1,5})[:-]\d+(?:[:-].*)?")
+_SOURCE_LOCATION = re.compile(r"(?P<file>.*\.[A-Za-z]{1,5})[:-]\d+(?:[:-].*)?")
 _TWO_LETTERS = re.compile("[A-Za-z].*[A-Za-z]")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT|[\d.]+[a-zA-Z]{1,3}$")
@@ -45,6 +45,9 @@ _HAN_FACT = re.compile(
 _SHORTEST = 4  # a bare number or a name of fewer characters is no fact on its own
 _LONGEST = 600  # signed URLs come close; anything longer is data
 _MOST_WORDS = 200_000  # about 30 MB
+# With a digit in every so many characters, a word is a code. One that is joined from parts may have more of them.
+_CHARACTERS_PER_DIGIT = 3
+_JOINED_CHARACTERS_PER_DIGIT = 2
 
 
 class FactFinder(dict[bytes, tuple[str, ...]]):
@@ -55,7 +58,8 @@ class FactFinder(dict[bytes, tuple[str, ...]]):
 
     def identifiers(self, text: str) -> Collection[str]:
         """Ids, paths, addresses, symbols and long numbers. Each is a whole, unchanged piece of the text."""
-        return dict.fromkeys(chain.from_iterable(map(self.__getitem__, words_of(text))))
+        by_word = map(self.__getitem__, words_of(text))
+        return dict.fromkeys(chain.from_iterable(by_word))
 
     def __missing__(self, word: bytes) -> tuple[str, ...]:
         if len(self) > _MOST_WORDS:
@@ -79,7 +83,8 @@ def words_of(text: str) -> list[bytes]:
 def phrases(text: str) -> Iterator[str]:
     """The facts that take more than one word: dates, amounts and proper names."""
     for number, word in _NUMBER_THEN_WORD.findall(text):
-        if measure := measure_at_start(word):
+        measure = measure_at_start(word)
+        if measure:
             yield number + measure
     for phrase, word in _WORD_THEN_NUMBER.findall(f" {text}"):
         if precedes_numbers(word):
@@ -91,12 +96,15 @@ def phrases(text: str) -> Iterator[str]:
 
 def needs_context(fact: str) -> bool:
     """A path, an address or a symbol says what it is. A figure, a code or a person's name does not."""
-    if " " in fact or not fact.isascii() or not fact.lower().strip("0123456789abcdef-"):
+    if _is_phrase(fact):
+        return True
+    is_hexadecimal = not fact.lower().strip("0123456789abcdef-")
+    if is_hexadecimal:
         return True
     digits = len(fact) - len(fact.translate(_NO_DIGITS))
     if "/" in fact or "_" in fact or "-" in fact:
-        return 2 * digits >= len(fact)
-    return 3 * digits >= len(fact)
+        return digits * _JOINED_CHARACTERS_PER_DIGIT >= len(fact)
+    return digits * _CHARACTERS_PER_DIGIT >= len(fact)
 
 
 def is_easy_to_guess(fact: str) -> bool:
@@ -106,7 +114,12 @@ def is_easy_to_guess(fact: str) -> bool:
 
 def is_figure(fact: str) -> bool:
     """A number, a date, an amount or a name of several words. On its own it says nothing, and may mislead."""
-    return " " in fact or not fact.isascii() or not _TWO_LETTERS.search(fact) or bool(_TIMESTAMP.match(fact))
+    return _is_phrase(fact) or not _TWO_LETTERS.search(fact) or bool(_TIMESTAMP.match(fact))
+
+
+def _is_phrase(fact: str) -> bool:
+    """Outside ASCII, several words need no space between them."""
+    return " " in fact or not fact.isascii()
 
 
 def with_pieces(facts: Iterable[str]) -> Iterator[str]:
@@ -115,11 +128,12 @@ def with_pieces(facts: Iterable[str]) -> Iterator[str]:
         yield fact
         if fact[0].isdigit() or not ("/" in fact or "." in fact):
             continue
-        at = -1
-        for piece in fact.replace("/", ".").split(".")[:-1]:
-            at += len(piece) + 1
-            yield fact[:at]
-            yield fact[at + 1 :]
+        pieces = fact.replace("/", ".").split(".")
+        separator = -1
+        for piece in pieces[:-1]:
+            separator += len(piece) + 1
+            yield fact[:separator]
+            yield fact[separator + 1 :]
 
 
 def _identifiers_in(word: str) -> tuple[str, ...]:
@@ -133,8 +147,9 @@ def _identifiers_in(word: str) -> tuple[str, ...]:
             continue
         if "://" in candidate:
             candidate = candidate.rstrip(".,:!?'\\")
-        elif location := _SOURCE_LOCATION.fullmatch(candidate):
-            candidate = location[1]
+        else:
+            location = _SOURCE_LOCATION.fullmatch(candidate)
+            candidate = location["file"] if location else candidate
         has_sign = candidate[0] in "$€£¥#" or candidate[-1] == "%"
         if (has_sign or len(candidate) >= _SHORTEST) and _NOT_PROSE.search(candidate):
             found.append(candidate)

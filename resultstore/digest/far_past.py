@@ -28,11 +28,12 @@ class FarPast:
         prompting = {before.position for before, note in pairwise(notes) if _is_short_reply(note)}
         self.turns = max((note.position + 1 for note in notes), default=self.turns)
         self.calls_passed_over += sum(note.kind == "call" and note.call not in calls for note in notes)
-        return [
-            note
-            for note in notes
-            if note.kind == "user" or note.call in calls or (note.kind == "assistant" and note.position in prompting)
-        ]
+        kept = []
+        for note in notes:
+            prompts_a_reply = note.kind == "assistant" and note.position in prompting
+            if note.kind == "user" or note.call in calls or prompts_a_reply:
+                kept.append(note)
+        return kept
 
     def _calls_to_keep(self, notes: Sequence[Note]) -> set[tuple[int, int]]:
         """Those that a person answered, and later ones about the same things, which may have outdated the answer."""

@@ -32,47 +32,60 @@ _UNITS = (
     *("volume-liter", "volume-milliliter", "energy-kilowatt-hour", "concentr-percent"),
 )
 _PLURALS = (1, 2, 5)  # one, few and many, in the languages that tell them apart
+_LARGE_NUMBERS = (10**3, 10**6, 10**9)  # which have words of their own, such as "million"
 _NOT_A_WORD = re.compile(r"[\s\d.,]+")
 _SHORTEST_NAME = 4  # a currency's name also holds words such as "des" and "US"
 
 
 def measure_at_start(word: str) -> str:
     """The month, currency or unit that `word` is or, in a script without spaces, starts with."""
-    if unicodedata.category(word[0]) == "Sc" or word[0] == "°":
+    if _is_currency_sign(word[0]) or word[0] == "°":
         return word[0]
     script = _script(word[0])
     known = _measures(script)
     if script not in _WITHOUT_SPACES:
         return word if word.lower() in known else ""
-    return next((word[:end] for end in range(len(word), 0, -1) if word[:end] in known), "")
+    while word and word not in known:
+        word = word[:-1]
+    return word
 
 
 def precedes_numbers(word: str) -> bool:
     """Whether it is a month or a currency, which many languages put first: "March 3", "R$ 50"."""
-    if unicodedata.category(word[-1]) == "Sc":
+    if _is_currency_sign(word[-1]):
         return True
     return word.lower() in _months_and_currencies(_script(word[0]))
 
 
+def _is_currency_sign(character: str) -> bool:
+    return unicodedata.category(character) == "Sc"
+
+
 def _script(letter: str) -> str:
+    """The first word of its name in Unicode, as in "LATIN SMALL LETTER A"."""
     return unicodedata.name(letter, "").partition(" ")[0]
 
 
 @cache
 def _months_and_currencies(script: str) -> frozenset[str]:
-    languages = _LANGUAGES.get(script, ())
-    names = (name for language in languages for name in (*_months(language), *_currencies(language)))
-    return frozenset(word for name in names for word in _words(name))
+    names: list[str] = []
+    for language in _LANGUAGES.get(script, ()):
+        names += _months(language)
+        names += _currencies(language)
+    return _words_in(names)
 
 
 @cache
 def _measures(script: str) -> frozenset[str]:
-    names = (name for language in _LANGUAGES.get(script, ()) for name in _units(language))
-    return _months_and_currencies(script).union(*map(_words, names))
+    names: list[str] = []
+    for language in _LANGUAGES.get(script, ()):
+        names += _units(language)
+    return _months_and_currencies(script) | _words_in(names)
 
 
-def _words(name: str) -> Iterator[str]:
-    return filter(None, _NOT_A_WORD.split(name.lower()))
+def _words_in(names: list[str]) -> frozenset[str]:
+    words = _NOT_A_WORD.split(" ".join(names).lower())
+    return frozenset(filter(None, words))
 
 
 def _months(language: str) -> Iterator[str]:
@@ -87,7 +100,8 @@ def _currencies(language: str) -> Iterator[str]:
     from babel.core import get_global
     from babel.numbers import get_currency_name, get_currency_symbol, get_territory_currencies
 
-    territory = get_global("likely_subtags")[language].rpartition("_")[2]
+    likeliest_locale = get_global("likely_subtags")[language]  # such as "pt_Latn_BR"
+    _, _, territory = likeliest_locale.rpartition("_")
     own = get_territory_currencies(territory)
     yield from (get_currency_symbol(code, language) for code in own)
     if language.startswith(("zh", "ja", "ko")):  # the last character of the name is the unit: 日本円, 中国人民元
@@ -95,8 +109,14 @@ def _currencies(language: str) -> Iterator[str]:
     for code in (*own, *_WORLD_CURRENCIES):
         yield code
         for count in _PLURALS:
-            words = get_currency_name(code, count, language).split()
-            yield from (word for word in words if len(word) >= _SHORTEST_NAME or len(words) == 1 or not word.isascii())
+            yield from _telling_words(get_currency_name(code, count, language))
+
+
+def _telling_words(currency_name: str) -> list[str]:
+    words = currency_name.split()
+    if len(words) == 1:
+        return words
+    return [word for word in words if len(word) >= _SHORTEST_NAME or not word.isascii()]
 
 
 def _units(language: str) -> Iterator[str]:
@@ -109,8 +129,8 @@ def _units(language: str) -> Iterator[str]:
         for unit in _UNITS:
             yield format_unit(count, unit, "long", locale=locale)
             yield format_unit(count, unit, "short", locale=locale)
-        for power in (3, 6, 9):
-            yield format_compact_decimal(count * 10**power, format_type="long", locale=locale)
+        for number in _LARGE_NUMBERS:
+            yield format_compact_decimal(count * number, format_type="long", locale=locale)
     # Chinese, Japanese and Korean write a day of the month and an hour with a word after the number.
     for skeleton in ("d", "H"):
         yield re.sub("[A-Za-z']", " ", str(locale.datetime_skeletons[skeleton]))

@@ -19,7 +19,8 @@ MOST_TERMS = 20_000
 """In each channel. That is several times what a digest holds, and keeps a long conversation's compactions quick."""
 
 # A shorter line is easy to write again, and a longer one is seldom repeated whole.
-_SHORTEST_LINE, _LONGEST_LINE = 30, 260
+_SHORTEST_LINE = 30
+_LONGEST_LINE = 260
 
 
 class Mentions:
@@ -43,7 +44,8 @@ class Mentions:
         return new
 
     def _forget_older_half(self) -> None:
-        newest = sorted(self.last, key=self.last.__getitem__)[-MOST_TERMS // 2 :]
+        oldest_first = sorted(self.last, key=self.last.__getitem__)
+        newest = oldest_first[-MOST_TERMS // 2 :]
         self.forgotten += len(self.last) - len(newest)
         counts = {term: self.count[term] for term in newest}
         self.count.clear()

@@ -80,8 +80,9 @@ def _numbers(steps: list[Step]) -> str:
     """Steps that read the same are counted. Those that differ in what is cut are not called equal."""
     if len(steps) == 1:
         return _span(steps)
-    are_equal = len(set(map(_whole_text, steps))) == 1
-    return f"{_span(steps)} {len(steps)} {'times' if are_equal else 'different calls'}:"
+    versions = {_whole_text(step) for step in steps}
+    noun = "times" if len(versions) == 1 else "different calls"
+    return f"{_span(steps)} {len(steps)} {noun}:"
 
 
 def _whole_text(step: Step) -> tuple[str, ...]:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 # The bounds keep the search linear. A longer signature would not be quoted anyway.
 _SIGNATURE = re.compile(
     r"""(?:def|func|function|fn)\ (?:\([^)\n]*\)\ )?  # Go puts a receiver before the name
-    (\w+)[^\s(]{0,40}  # type parameters may follow it
+    (?P<name>\w+)[^\s(]{0,40}  # type parameters may follow it
     \((?:[^()]|\([^()]{0,80}\)){0,240}\)[^\n]*  # the parameters may take several lines""",
     re.VERBOSE,
 )
-_BEFORE_A_SIGNATURE = re.compile(r"(?:\S*\d[:-])?[ \t+]*((?:(?:export|pub|public|async|default) )*)")
+_BEFORE_A_SIGNATURE = re.compile(r"(?:\S*\d[:-])?[ \t+]*(?P<modifiers>(?:(?:export|pub|public|async|default) )*)")
 """A search's file and line number, or a patch's mark, and then the signature's own modifiers."""
 
 _FALSE_ON_ONE_LINE = re.compile(r"(?:#|//).*\n|\n(?:-|\S*\d[:-])")
@@ -23,5 +23,5 @@ def signatures(code: str) -> Iterator[tuple[str, str]]:
         line_start = code.rfind("\n", 0, found.start()) + 1
         before = _BEFORE_A_SIGNATURE.fullmatch(code, line_start, found.start())
         if before and not _FALSE_ON_ONE_LINE.search(found[0]):
-            lines = (before[1] + found[0]).splitlines()
-            yield found[1], " ".join(line.lstrip("+").strip() for line in lines)
+            lines = (before["modifiers"] + found[0]).splitlines()
+            yield found["name"], " ".join(line.lstrip("+").strip() for line in lines)
