@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from ..errors import InvalidInput, LimitExceeded
 from ..storage import Blob
 from .delimited import Delimited
-from .records import document_table, is_json_lines, json_lines_table, looks_like_json
+from .documents import document_table
+from .jsonlines import is_json_lines, json_lines_table
+from .records import looks_like_json
 from .sections import delimited_tables
 from .table import ALL_ROWS, RESULT, Table
 

@@ -38,11 +38,17 @@ def batched(items: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
+def default_name(index: int) -> str:
+    """Of a column with no title."""
+    return f"column{index + 1}"
+
+
 def unique_names(titles: Iterable[str]) -> list[str]:
-    names: dict[str, str] = {}
-    for number, title in enumerate(titles, 1):
+    names: dict[str, str] = {}  # by their lower case
+    for index, title in enumerate(titles):
         printable = title.encode(errors="replace").decode().replace("\0", "")
-        name = first_choice = " ".join(printable.split()) or f"column{number}"
+        first_choice = " ".join(printable.split()) or default_name(index)
+        name = first_choice
         copies = 1
         while name.lower() in names:
             copies += 1
@@ -54,14 +60,17 @@ def unique_names(titles: Iterable[str]) -> list[str]:
 def quoted(name: str) -> str:
     """As it is written in a query."""
     is_plain = re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in _KEYWORDS
-    return name if is_plain else '"' + name.replace('"', '""') + '"'
+    if is_plain:
+        return name
+    escaped = name.replace('"', '""')
+    return f'"{escaped}"'
 
 
 def listed(names: Sequence[str], room: int) -> str:
     """As many as fit in so many bytes, and a count of the rest."""
     shown: list[str] = []
     for name in map(quoted, names):
-        room -= len(name.encode()) + 2
+        room -= len(name.encode()) + len(", ")
         if room < 0:
             return ", ".join([*shown, f"… {len(names) - len(shown)} more"])
         shown.append(name)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...errors import InvalidInput
 from ...storage import Blob
 from ...tables.delimited import delimited_table
-from ...tables.records import is_json_lines, json_lines_table
+from ...tables.jsonlines import is_json_lines, json_lines_table
 from ...tables.rows import Span
 from ...tables.table import Table
 from .columns import columns_line, with_columns
