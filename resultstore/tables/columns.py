@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Any
 
 from .numbers import DECIMAL_MARKS, MISSING, MOST_DIGITS, UNITS, fitting_marks, is_number, value_of
@@ -20,6 +20,7 @@ _LARGEST_EXACT_FLOAT = 10**15  # a double holds 15 digits
 _EXAMPLES = 4  # enough to show the spelling of values in one line
 _CELLS_FOR_EXAMPLES = 200  # of a batch, so that a column with few values is not read whole
 _CELLS_FOR_A_NUMBER = 20  # of a batch of text; finding a number there only earns the column a note
+_QUOTED_CHARACTERS = 30  # of a cell, in a note
 
 
 class Column:
@@ -41,14 +42,18 @@ class Column:
         self._has_long_numbers = False
         self._has_lost_letters = False
         self._is_plain = True  # Python reads each cell as it stands
-        self._no_number: str | None = None
+        self._no_number: str | None = None  # the first cell that made it text
         self._either_way = ""  # a cell such as 1,234
         self._with_comma = ""  # a cell such as 1,2
 
     @property
     def is_numeric(self) -> bool:
         is_addresses = bool(self.examples) and all(map(_IP_ADDRESS.fullmatch, self.examples))
-        return self._has_numbers and bool(self.marks) and len(self._units) < 2 and not is_addresses
+        return self._has_numbers and bool(self.marks) and not self._mixes_units and not is_addresses
+
+    @property
+    def _mixes_units(self) -> bool:
+        return len(self._units) > 1
 
     @property
     def sql_type(self) -> str:
@@ -59,91 +64,120 @@ class Column:
 
     def observe(self, cells: Cells) -> None:
         types = set(map(type, cells))
-        self.has_nulls = self.has_nulls or type(None) in types
-        self._has_fractions = self._has_fractions or float in types
-        self._has_only_texts = self._has_only_texts and types <= {str}
+        self.has_nulls |= type(None) in types
+        self._has_fractions |= float in types
+        self._has_only_texts &= types <= {str}
         if len(self.examples) < 2:
-            first = (_as_text(cell) for cell in cells[:_CELLS_FOR_EXAMPLES] if cell not in (None, ""))
-            self.examples = list(dict.fromkeys(first))[:_EXAMPLES] or self.examples
+            self.examples = _examples(cells) or self.examples
         if self.unseen:
-            self.unseen -= {_as_text(cell).strip() for cell in cells if cell is not None and type(cell) is not bool}
+            self.unseen -= _comparable_texts(cells)
         if types & {list, dict}:
             self.marks.clear()
         if types & {int, float, bool}:
-            self._has_numbers = True
-            largest = max((abs(cell) for cell in cells if type(cell) is int), default=0)
-            self._has_long_numbers = self._has_long_numbers or largest >= _LARGEST_EXACT_FLOAT
-            if largest > _LARGEST_INTEGER:
-                self._refuse(str(largest))
+            self._observe_numbers(cells)
         if str in types:
             texts = cells if types == {str} else [cell for cell in cells if type(cell) is str]
             self._observe_texts(set(texts))
 
+    def _observe_numbers(self, cells: Cells) -> None:
+        """Those that JSON gives as numbers."""
+        self._has_numbers = True
+        largest = max((abs(cell) for cell in cells if type(cell) is int), default=0)
+        if largest >= _LARGEST_EXACT_FLOAT:
+            self._has_long_numbers = True
+        if largest > _LARGEST_INTEGER:
+            self._refuse(str(largest))
+
     def _observe_texts(self, texts: set[str]) -> None:
-        self.has_nulls = self.has_nulls or "" in texts
+        self.has_nulls |= "" in texts
         texts.discard("")
         joined = "\n".join(texts) + "\n"
-        self._has_lost_letters = self._has_lost_letters or "\ufffd" in joined
-        if not self.marks:
-            self._has_numbers = self._has_numbers or any(map(is_number, list(texts)[:_CELLS_FOR_A_NUMBER]))
+        self._has_lost_letters |= "\ufffd" in joined
+        if not self.marks:  # it is text already
+            if not self._has_numbers:
+                sample = list(texts)[:_CELLS_FOR_A_NUMBER]
+                self._has_numbers = any(map(is_number, sample))
             return
-        self._has_fractions = self._has_fractions or "." in joined
-        if _PLAIN.fullmatch(joined) and joined.count("\n") == len(texts):  # most columns: one quick test for all cells
+
+        has_point = "." in joined
+        self._has_fractions |= has_point
+        # Most columns pass one quick test for all cells. The count shows that no cell has a line break of its own.
+        are_plain = _PLAIN.fullmatch(joined) and joined.count("\n") == len(texts)
+        if are_plain:
             self._has_numbers = True
             # A fraction shows which decimal mark it is, or that this is a column of versions.
-            may_tell_more = "," in self.marks and "." in joined
-            texts = {text for text in texts if "." in text} if may_tell_more else set()
-        else:
-            self._is_plain = self._is_plain and not texts
+            if has_point and "," in self.marks:
+                self._observe_each({text for text in texts if "." in text})
+        elif texts:
+            self._is_plain = False
+            self._observe_each(texts)
+
+    def _observe_each(self, texts: set[str]) -> None:
         for text in sorted(texts):
             self._observe_text(text.strip())
-            if not self.marks and self._has_numbers:
+            if not self.marks and self._has_numbers:  # no further cell can change the verdict
                 break
 
     def _observe_text(self, text: str) -> None:
         if text.lower() in MISSING:
             return
         fitting = fitting_marks(text)
-        is_too_long = text.isdecimal() and (len(text) > MOST_DIGITS or int(text) > _LARGEST_INTEGER)
-        is_id = is_too_long or _PHONE.fullmatch(text)
+        if fitting:
+            self._has_numbers = True
         is_code = "." in text and _CODE_TITLE.search(self.name)
-        if is_id or is_code or not fitting & self.marks:
-            self._has_numbers = self._has_numbers or bool(fitting)
+        if is_code or _is_id(text) or not fitting & self.marks:
             self._refuse(text)
             return
-        self._has_numbers = True
+
         self.marks &= fitting
+        self._units.update(UNITS.findall(text))
         if fitting == {","}:
             self._has_fractions = True
             self._with_comma = text
-        self._has_long_numbers = self._has_long_numbers or (text.isdecimal() and int(text) >= _LARGEST_EXACT_FLOAT)
-        self._units.update(UNITS.findall(text))
-        if len(fitting) == 2 and ("," in text or "." in text):
+        if fitting == DECIMAL_MARKS and ("," in text or "." in text):
             self._either_way = text
+        if text.isdecimal() and int(text) >= _LARGEST_EXACT_FLOAT:
+            self._has_long_numbers = True
 
     def _refuse(self, text: str) -> None:
+        """Makes it a column of text, because of this cell."""
         self.marks.clear()
         if self._no_number is None:
             self._no_number = text
 
-    def settle(self, usual_mark: str) -> Iterable[str]:
+    def settle(self, usual_mark: str) -> Iterator[str]:
         """Chooses between the readings that are left, and tells what a query's author needs to know of the column."""
         name = quoted(self.name)
         if self._has_lost_letters:
             yield f"{name} is not all UTF-8: \ufffd stands for letters that cannot be read, so values may look alike."
-        if self.is_numeric and len(self.marks) == 2:
+        if self.is_numeric:
+            yield from self._settle_mark(name, usual_mark)
+        else:
+            yield from self._notes_on_text(name)
+
+    def _settle_mark(self, name: str, usual_mark: str) -> Iterator[str]:
+        if self.marks == DECIMAL_MARKS:
             self.marks = {usual_mark or "."}
             is_sure = usual_mark == "." and "," not in self._either_way
             if self._either_way and not is_sure:
-                yield f"In {name}, {self._either_way} is read as {self._number(self._either_way)}."
-        if self.is_numeric and self._with_comma and usual_mark == ".":  # it may be a list of two
-            yield f"In {name}, {self._with_comma} is read as {self._number(self._with_comma)}."
-        if self._has_numbers and len(self._units) > 1:
-            yield f"{name} is text, as it mixes {' and '.join(sorted(self._units))}: sums and < > on it are wrong."
-        elif self._has_numbers and not self.is_numeric and self._no_number is not None:
-            yield f"{name} is text because of {self._no_number[:30]!r}: sums and < > on it are not numeric."
-        elif not self.is_numeric and self.examples and all(map(_LOCAL_DATE.match, self.examples)):
-            yield f"{name} is text like {self.examples[0][:30]!r}: date(), order and < > need YYYY-MM-DD; use substr."
+                yield self._note_on_reading(name, self._either_way)
+        if self._with_comma and usual_mark == ".":  # it may be a list of two
+            yield self._note_on_reading(name, self._with_comma)
+
+    def _note_on_reading(self, name: str, cell: str) -> str:
+        return f"In {name}, {cell} is read as {self._number(cell)}."
+
+    def _notes_on_text(self, name: str) -> Iterator[str]:
+        """Only where it may be taken for numbers or dates."""
+        if self._has_numbers and self._mixes_units:
+            units = " and ".join(sorted(self._units))
+            yield f"{name} is text, as it mixes {units}: sums and < > on it are wrong."
+        elif self._has_numbers and self._no_number is not None:
+            cell = self._no_number[:_QUOTED_CHARACTERS]
+            yield f"{name} is text because of {cell!r}: sums and < > on it are not numeric."
+        elif self.examples and all(map(_LOCAL_DATE.match, self.examples)):
+            cell = self.examples[0][:_QUOTED_CHARACTERS]
+            yield f"{name} is text like {cell!r}: date(), order and < > need YYYY-MM-DD; use substr."
 
     def values(self, cells: Cells) -> list[Any]:
         """An empty cell is NULL."""
@@ -161,8 +195,28 @@ class Column:
         return value_of(text, "." if "." in self.marks else ",")
 
 
+def _is_id(text: str) -> bool:
+    """A phone number, or more digits than an integer holds."""
+    if text.isdecimal():
+        return len(text) > MOST_DIGITS or int(text) > _LARGEST_INTEGER
+    return bool(_PHONE.fullmatch(text))
+
+
+def _examples(cells: Cells) -> list[Any]:
+    texts = [_as_text(cell) for cell in cells[:_CELLS_FOR_EXAMPLES] if cell not in (None, "")]
+    distinct = list(dict.fromkeys(texts))
+    return distinct[:_EXAMPLES]
+
+
+def _comparable_texts(cells: Cells) -> set[str]:
+    """What a text in a query can be equal to."""
+    return {_as_text(cell).strip() for cell in cells if cell is not None and type(cell) is not bool}
+
+
 def _with_nulls(cells: list[Any]) -> list[Any]:
-    return [None if cell == "" else cell for cell in cells] if "" in cells else cells
+    if "" not in cells:
+        return cells
+    return [None if cell == "" else cell for cell in cells]
 
 
 def _as_text(cell: Any) -> Any:

@@ -2,13 +2,13 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, filterfalse
 from operator import itemgetter
 
 from ..errors import InvalidInput
 from .headers import header_evidence
+from .layout import find_delimiter, is_lone_remark, table_start, usual_width
 from .numbers import evident_mark
 from .rows import BARS, RULE, Span, described, filled_cells, quoting_of, read_batches, sample_rows
 from .table import ALL_ROWS, Cells, Row, Table, unique_names
@@ -17,14 +17,10 @@ from .totals import Subtotals, footer_start, is_bare_total, is_statistic
 FORMATS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "text", "│": "text"}
 """Of two delimiters that fit equally, the first is rarer in a cell."""
 
-_MOST_TITLE_ROWS = 20  # a bank statement's preamble has about ten
 _MOST_FOOTER_ROWS = 5  # a total, a source and a few remarks
 _LONGEST_TITLE = 60  # a longer one is a sentence of a log
-_LONGEST_LONE_CELL = 80  # longer lines with no delimiter are prose or a log, not a table of one column
-_LEAST_FIT = 0.5  # of the rows are as wide as the header; with fewer, the delimiter is only punctuation
+_FEWEST_EVEN_ROWS = 3  # below the header, to be sure of a table
 _EMPHASIS = re.compile(r"^\s*(\*\*|`)(.+)\1\s*$")  # of Markdown
-_REMARK = re.compile(r"# |sep=|(?:warning|note|info|notice): ", re.IGNORECASE)
-_LONE_TITLE = re.compile(r"[\w.@/-]+(?: \w+)?")
 
 
 class Delimited(Table):
@@ -38,35 +34,38 @@ class Delimited(Table):
         self._quoting = quoting_of(first_lines, delimiter)
 
         sample = sample_rows(first_lines, delimiter)
-        self.titles = [] if all_rows else sample[: _header_row(sample, _usual_width(sample))]
+        width = usual_width(sample)
+        start = 0 if all_rows else table_start(sample, width)
+        self.titles = sample[:start]
         """The rows above the header."""
-        self._sample = sample[len(self.titles) :]
+        self._sample = sample[start:]
         first, *below = self._sample
         self.evidence = len(first) if self._is_ruled_off(first) else header_evidence(first, below)
         """That the first row is a header."""
         self.header = first if self.evidence >= 0 and not all_rows else None
         self.decimal_mark = "." if delimiter == "," else evident_mark(chain.from_iterable(below))
 
-        # A delimiter at the start or the end of every line makes no column.
-        width = max(_usual_width(sample), len(first))
-        filled = [n for row in self._sample for n, cell in enumerate(row[:width]) if cell.strip()]
-        self._kept = range(min(filled, default=0), max(filled, default=0) + 1)
-        titles = [*(self.header or ()), *[""] * width]
-        self.names = unique_names(_EMPHASIS.sub(r"\2", titles[n]) for n in self._kept)
+        self._kept = _filled_columns(self._sample, max(width, len(first)))
+        self.names = unique_names(map(self._title_of, self._kept))
         self.notes = [] if all_rows else list(self._notes_on_the_start())
 
     @property
     def is_surely_a_table(self) -> bool:
         """A log with a comma in each line can be queried, but should not be called a table."""
+        if self.header is None or len(self.names) < 2:
+            return False
         widths = [len(row) for row in self._sample[1:]]
-        is_even = len(widths) > 2 and widths.count(widths[0]) >= len(widths) - 1
-        has_titles = self.header is not None and max(map(len, self.names)) < _LONGEST_TITLE
-        return is_even and has_titles and len(self.names) > 1
+        if len(widths) < _FEWEST_EVEN_ROWS:
+            return False
+        uneven_rows = len(widths) - widths.count(widths[0])
+        longest_title = max(map(len, self.names))
+        return uneven_rows <= 1 and longest_title < _LONGEST_TITLE
 
     @property
     def has_row_per_line(self) -> bool:
         """As far as its start shows."""
-        return sample_rows(self._first_lines[: len(self._sample)], self.delimiter) == self._sample
+        as_many_lines = self._first_lines[: len(self._sample)]
+        return sample_rows(as_many_lines, self.delimiter) == self._sample
 
     def with_all_rows(self) -> "Delimited":
         return Delimited(self.span, self.delimiter, self._first_lines, all_rows=True)
@@ -74,20 +73,28 @@ class Delimited(Table):
     def batches(self, columns: Sequence[int]) -> Iterator[list[Cells]]:
         getters = [itemgetter(self._kept[column]) for column in columns]
         batches = read_batches(self.span.lines(), self.delimiter, self._quoting, skip=len(self.titles))
+        if not self._all_rows:
+            batches = self._data(batches)
         try:
-            for batch in batches if self._all_rows else self._data(batches):
+            for batch in batches:
                 self._square(batch)
                 yield [list(map(getter, batch)) for getter in getters]
         except csv.Error as error:
             raise InvalidInput(f"It cannot be read as {self.format}: {error}. Is a quote left open?") from None
 
+    def _title_of(self, column: int) -> str:
+        if self.header is None or column >= len(self.header):
+            return ""
+        return _EMPHASIS.sub(r"\2", self.header[column])
+
     def _is_ruled_off(self, row: Row) -> bool:
         """As Markdown and psql mark a header. A grid, with a rule under every row, marks none."""
-        lines = self._first_lines
         if self.delimiter not in BARS or self.titles:
             return False
-        rules = [number for number, line in enumerate(lines[:4]) if RULE.fullmatch(line)]
-        return rules[:1] == [1] and 3 not in rules and filled_cells(row) > 1
+        rules = [number for number, line in enumerate(self._first_lines[:4]) if RULE.fullmatch(line)]
+        is_first_rule_under_it = rules[:1] == [1]
+        is_next_row_ruled = 3 in rules
+        return is_first_rule_under_it and not is_next_row_ruled and filled_cells(row) > 1
 
     def _notes_on_the_start(self) -> Iterator[str]:
         if self.titles:
@@ -101,36 +108,40 @@ class Delimited(Table):
             )
 
     def _data(self, batches: Iterator[list[Row]]) -> Iterator[list[Row]]:
+        """Without the header, remarks, subtotals and the footer."""
         held: list[Row] = []  # only the end of the table shows which rows are its footer
         remarks: list[Row] = []
         subtotals = Subtotals(self.decimal_mark or ".")
         for batch in batches:
             if self.header in batch:  # the first batch, and where joined files repeat it
                 batch = [row for row in batch if row != self.header]
-            if len(self.names) > 1 and 1 in map(len, batch):
-                remarks += filter(_is_lone_remark, batch)
-                batch = list(filterfalse(_is_lone_remark, batch))
+            if len(self.names) > 1 and 1 in map(len, batch):  # a quick test for a row of one cell
+                remarks += filter(is_lone_remark, batch)
+                batch = list(filterfalse(is_lone_remark, batch))
             held += batch
             data = held[:-_MOST_FOOTER_ROWS]
             held = held[-_MOST_FOOTER_ROWS:]
             yield subtotals.without(data)
+
         start = footer_start(held, len(self._kept))
         data = subtotals.without(held[:start])
-        footer = held[start:]
         doubtful = subtotals.doubtful
-        if len(data) > 1 and (is_statistic(data[-1]) or is_bare_total(data[-1], data[:-1])):
+        if _may_end_with_a_total(data):
             doubtful.append(data[-1])
+        self._note_left_out(remarks, footer=held[start:], subtotals=subtotals.proven)
+        if doubtful:
+            self._note(f"Counted as data, but perhaps totals to filter out: {described(doubtful)}.")
+        yield data
+
+    def _note_left_out(self, remarks: list[Row], footer: list[Row], subtotals: list[Row]) -> None:
         if remarks:
             self._note(f"Left out as remarks: {described(remarks)}.")
         if footer:
             self._note(f"Left out at the end: {described(footer)}.")
-        if subtotals.proven:
-            self._note(f"Left out as sums of the rows above them: {described(subtotals.proven)}.")
-        if remarks or footer or subtotals.proven:
+        if subtotals:
+            self._note(f"Left out as sums of the rows above them: {described(subtotals)}.")
+        if remarks or footer or subtotals:
             self._note(f"The table {ALL_ROWS} has every line.")
-        if doubtful:
-            self._note(f"Counted as data, but perhaps totals to filter out: {described(doubtful)}.")
-        yield data
 
     def _square(self, rows: list[Row]) -> None:
         """Gives each row a cell for each column."""
@@ -154,56 +165,22 @@ class Delimited(Table):
 
 def delimited_table(span: Span) -> Delimited | None:
     lines = span.first_lines()
-    text = "".join(lines)
-    samples = {delimiter: sample_rows(lines, delimiter) for delimiter in FORMATS if delimiter in text}
-    fits = {delimiter: _fit(sample) for delimiter, sample in samples.items()}
-    best = max(fits, key=fits.__getitem__, default=None)
-    if best and fits[best][0] > _LEAST_FIT:
-        return Delimited(span, best, lines)
-    column = sample_rows(lines, "\t")
-    is_column = all(len(row) == 1 and len(row[0]) < _LONGEST_LONE_CELL for row in column)
-    if is_column and len(column) > 1 and _LONE_TITLE.fullmatch(column[0][0]):
-        return Delimited(span, "\t", lines)
-    return None
+    delimiter = find_delimiter(lines, FORMATS)
+    return Delimited(span, delimiter, lines) if delimiter else None
 
 
-def _usual_width(rows: list[Row]) -> int:
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(widths, key=lambda width: (widths[width], width), default=1)
+def _filled_columns(rows: list[Row], width: int) -> range:
+    """From the first to the last that holds anything. A delimiter at an end of every line makes no column."""
+    filled = set()
+    for row in rows:
+        for column, cell in enumerate(row[:width]):
+            if cell.strip():
+                filled.add(column)
+    return range(min(filled, default=0), max(filled, default=0) + 1)
 
 
-def _fit(rows: list[Row]) -> tuple[float, bool]:
-    """How well a delimiter explains the sample: the share of rows as wide as the header, and whether that is first."""
-    width = _usual_width(rows)
-    if width == 1:
-        return 0, False
-    header = _header_row(rows, width)
-    table = rows[header:]
-    # Decimal commas also make rows of one width, but not in the header.
-    if len(table) < 2 or (header and header_evidence(table[0], table[1:]) < 0):
-        return 0, False
-    fitting = sum(len(row) in (width, len(table[0])) for row in table)
-    return fitting / len(table), header == 0
-
-
-def _header_row(rows: list[Row], width: int) -> int:
-    """Titles and remarks may come first. A spreadsheet pads them to the table's width with empty cells."""
-    filled = list(map(filled_cells, rows))
-    for number, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        is_remark = _REMARK.match(row[0]) and (len(row) != width or _opens_with_a_header(rows[number + 1 :]))
-        is_wide = len(row) >= width or len(row) >= max(filled)
-        lacks_only_the_first = len(row) > 1 and all(row[1:])  # pandas gives its index no title
-        is_filled = 2 * filled[number] > max(filled) or lacks_only_the_first
-        if is_wide and is_filled and not is_remark:
-            return number
-    return 0
-
-
-def _is_lone_remark(row: Row) -> bool:
-    return len(row) == 1 and bool(_REMARK.match(row[0]))
-
-
-def _opens_with_a_header(rows: list[Row]) -> bool:
-    """After any further remarks. If not, what looks like a remark is the header, as NumPy writes it."""
-    table = [row for row in rows if not _REMARK.match(row[0])]
-    return len(table) > 1 and header_evidence(table[0], table[1:]) > 0
+def _may_end_with_a_total(rows: list[Row]) -> bool:
+    if len(rows) < 2:
+        return False
+    *others, last = rows
+    return is_statistic(last) or is_bare_total(last, others)

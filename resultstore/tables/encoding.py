@@ -10,7 +10,9 @@ _LARGEST = 128 << 20  # it is converted in memory
 
 def as_text(blob: Blob) -> Blob:
     """A UTF-8 copy of a result that starts with UTF-16's byte order mark, and any other result as it is."""
-    if blob.form != "bytes" or blob.size > _LARGEST or blob.read(0, 2) not in UTF16_MARKS:
+    if blob.form != "bytes" or blob.size > _LARGEST:
+        return blob
+    if blob.read(0, len(codecs.BOM_UTF16)) not in UTF16_MARKS:
         return blob
     data = blob.read().decode("utf-16", "replace").encode()
     index = build_index([data], "text", blob.label.encode(errors="surrogatepass"))

@@ -23,13 +23,17 @@ def header_evidence(row: Row, below: Sequence[Row]) -> int:
     votes = 0
     for column, cell in enumerate(row):
         title = cell.strip()
-        cells = [other[column].strip() for other in others if len(other) > column]
-        cells = [each for each in cells if each.lower() not in MISSING]
+        cells = _values_in(column, others)
         if _is_surely_data(title, cells):
             return -len(row)
         if title:
             votes += _vote(title, cells)
     return votes
+
+
+def _values_in(column: int, rows: list[Row]) -> list[str]:
+    cells = [row[column].strip() for row in rows if len(row) > column]
+    return [cell for cell in cells if cell.lower() not in MISSING]
 
 
 def _is_surely_data(title: str, cells: list[str]) -> bool:
@@ -42,6 +46,7 @@ def _is_surely_data(title: str, cells: list[str]) -> bool:
 
 
 def _vote(title: str, cells: list[str]) -> int:
+    """1 if it stands out from the cells below it, -1 if it is like them, and 0 if nothing tells."""
     if _USUAL_TITLE.fullmatch(title):
         return 1
     if title in cells:
@@ -53,8 +58,11 @@ def _vote(title: str, cells: list[str]) -> int:
         return -1 if _most(cells, lambda cell: _DIGITS.sub("0", cell) == shape) else 0
     if _most(cells, _is_address):
         return -1 if _is_address(title) else 1
-    stands_out = _most(cells, _DIGITS.search) or (title.islower() and _most(cells, lambda cell: cell[0].isupper()))
-    return 1 if stands_out else 0
+    if _most(cells, _DIGITS.search):
+        return 1
+    if title.islower() and _most(cells, lambda cell: cell[0].isupper()):
+        return 1
+    return 0
 
 
 def _is_address(cell: str) -> bool:
@@ -63,4 +71,7 @@ def _is_address(cell: str) -> bool:
 
 
 def _most(cells: list[str], holds: Callable[[str], object]) -> bool:
-    return bool(cells) and sum(bool(holds(cell)) for cell in cells) >= _MOST_CELLS * len(cells)
+    if not cells:
+        return False
+    matching = sum(bool(holds(cell)) for cell in cells)
+    return matching >= _MOST_CELLS * len(cells)

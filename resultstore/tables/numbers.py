@@ -17,11 +17,18 @@ MOST_DIGITS = 19  # of a whole number in 64 bits
 
 def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
     """Leading zeros make an id, so they do not match."""
-    whole = rf"0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:[{thousands}{_GAPS}][0-9]{{2,3}})*[{thousands}{_GAPS}][0-9]{{3}}"
-    fraction = rf"(?:{whole})?[{mark}][0-9]+"
-    digits = rf"(?:{fraction}(?:[eE][+-]?[0-9]{{1,3}})?|(?:{whole})(?:[eE][+-][0-9]{{1,3}})?)"  # 12e345 is a hash
-    amount = rf"(?:{_UNIT}\s?)?[-−+]?{digits}(?:\s?{_UNIT})?"
-    return re.compile(rf"[-−+]?{amount}|{amount}-|(?:{_UNIT}\s?)?\({amount}\)")
+    separator = f"[{thousands}{_GAPS}]"
+    grouped = rf"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{2,3}})*{separator}[0-9]{{3}}"  # 1,234,567 and 12,34,567
+    whole = rf"(?:0|[1-9][0-9]*|{grouped})"
+    fraction = rf"{whole}?[{mark}][0-9]+"
+    exponent = r"(?:[eE][+-]?[0-9]{1,3})"
+    signed_exponent = r"(?:[eE][+-][0-9]{1,3})"  # 12e345 is a hash
+    digits = rf"(?:{fraction}{exponent}?|{whole}{signed_exponent}?)"
+    unit_before = rf"(?:{_UNIT}\s?)"
+    unit_after = rf"(?:\s?{_UNIT})"
+    amount = rf"{unit_before}?[-−+]?{digits}{unit_after}?"
+    # The sign may also stand before the unit or at the end, or be a pair of brackets: -$12, 12- and $(12).
+    return re.compile(rf"[-−+]?{amount}|{amount}-|{unit_before}?\({amount}\)")
 
 
 _NUMBER_BY_MARK = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
@@ -39,14 +46,19 @@ def fitting_marks(cell: str) -> set[str]:
 
 def evident_mark(cells: Iterable[str]) -> str:
     """The decimal mark, if some of these numbers show it and none contradicts it."""
-    readings = [fitting_marks(cell.strip()) for cell in cells]
-    marks = {fitting.pop() for fitting in readings if len(fitting) == 1}
+    marks: set[str] = set()
+    for cell in cells:
+        fitting = fitting_marks(cell.strip())
+        if len(fitting) == 1:
+            marks |= fitting
     return marks.pop() if len(marks) == 1 else ""
 
 
 def value_of(number: str, mark: str) -> int | float:
     """It must be a number under that decimal mark."""
     digits = _DIGITS.findall(number.translate(_WITHOUT_GAPS))[0]
-    digits = digits.replace(",", "") if mark == "." else digits.replace(".", "").replace(",", ".")
-    value = int(digits) if digits.isdecimal() and len(digits) <= MOST_DIGITS else float(digits)
+    thousands = "," if mark == "." else "."
+    digits = digits.replace(thousands, "").replace(",", ".")
+    is_integer = digits.isdecimal() and len(digits) <= MOST_DIGITS
+    value = int(digits) if is_integer else float(digits)
     return -value if _MINUS.search(number) else value

@@ -21,6 +21,7 @@ RULE = re.compile(r"(?=.*(?:[-=─━═]{3}|:-|-:|\|-+\|))[\s:+=|\u2500-\u257f-
 
 _SAMPLE_BYTES = 64 * 1024  # one block of the store
 _SAMPLE_LINES = 4 * SAMPLE_ROWS  # some are blank, rules or part of a cell
+_QUOTED_CHARACTERS = 60  # of a row, in a note
 _first_cell = itemgetter(0)
 
 Quoting = Literal[0, 3]  # csv.QUOTE_MINIMAL and csv.QUOTE_NONE
@@ -37,13 +38,17 @@ class Span(NamedTuple):
     def whole(cls, blob: Blob) -> "Span":
         return cls(blob, 0, blob.size)
 
+    def chunks(self) -> Iterator[bytes]:
+        for start in range(self.start, self.end, CHUNK):
+            yield self.blob.read(start, min(start + CHUNK, self.end))
+
     def lines(self) -> Iterator[str]:
-        starts = range(self.start, self.end, CHUNK)
-        return _lines(self.blob.read(start, min(start + CHUNK, self.end)) for start in starts)
+        return _lines(self.chunks())
 
     def first_lines(self) -> list[str]:
         end = min(self.start + _SAMPLE_BYTES, self.end)
-        lines = list(islice(_lines([self.blob.read(self.start, end)]), _SAMPLE_LINES))
+        sample = self.blob.read(self.start, end)
+        lines = list(islice(_lines([sample]), _SAMPLE_LINES))
         return lines if end == self.end else lines[:-1]  # the last may be cut
 
 
@@ -112,4 +117,4 @@ def described(rows: list[Row]) -> str:
     """For a note: the start of the first, and how many more there are."""
     text = " ".join(" ".join(rows[0]).split())
     more = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
-    return f"{text[:60]!r}{more}"
+    return f"{text[:_QUOTED_CHARACTERS]!r}{more}"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 from ..storage import Blob
 from ..storage.blob import CHUNK
@@ -32,8 +33,7 @@ def delimited_tables(blob: Blob) -> list[Delimited]:
     tables = found.tables()
     if len(tables) < 2:
         whole = delimited_table(Span.whole(blob))
-        # Alone among prose, a table may be too little of the text to show in it.
-        is_among_prose = tables and tables[0].evidence > 0 and not (whole and whole.names == tables[0].names)
+        is_among_prose = tables and _is_among_prose(tables[0], whole)
         if whole and not is_among_prose:
             tables = [whole]
     if tables and found.doubtful:
@@ -42,43 +42,69 @@ def delimited_tables(blob: Blob) -> list[Delimited]:
     return tables
 
 
+def _is_among_prose(table: Delimited, whole: Delimited | None) -> bool:
+    """Alone among prose, a table may be too little of the text to show in the reading of the whole."""
+    shows_in_the_whole = whole is not None and whole.names == table.names
+    return table.evidence > 0 and not shows_in_the_whole
+
+
+class _Section(NamedTuple):
+    opening: Delimited
+    """The table as its first stretch shows it."""
+    span: Span
+    """All of its stretches so far."""
+
+    def extended_to(self, end: int) -> "_Section":
+        return _Section(self.opening, self.span._replace(end=end))
+
+    def table(self) -> Delimited:
+        table = delimited_table(self.span) or self.opening
+        blob, start, end = table.span
+        table.notes.insert(0, f"Its rows are from lines {blob.line_at(start)}-{blob.line_at(end - 1)}.")
+        return table
+
+
 class _Sections:
     """Takes the stretches between breaks in order. Each starts a table, goes on with one, or is text between them."""
 
     def __init__(self) -> None:
         self.doubtful: list[Row] = []
-        self._openings: list[Delimited] = []
-        self._spans: list[Span] = []
+        """Rows that may be the header of another table."""
+        self._sections: list[_Section] = []
         self._text_before: Span | None = None
 
     def add(self, span: Span, *, after_gap: bool) -> None:
         table = delimited_table(span)
         if table and len(table.names) > 1 and self._starts_a_table(table, after_gap):
             self._drop_preamble(table)
-            above = self._text_before
-            if above and not self._openings and table.evidence <= 0 and _has_cells(above, table.delimiter):
-                span = span._replace(start=above.start)  # a blank line follows its header
-                table = delimited_table(span) or table
-            self._openings.append(table)
-            self._spans.append(span)
-        elif self._openings and _has_cells(span, self._openings[-1].delimiter):
-            self._spans[-1] = self._spans[-1]._replace(end=span.end)
+            self._sections.append(self._new_section(table))
+        elif self._continues_a_table(span):
+            self._sections[-1] = self._sections[-1].extended_to(span.end)
         else:
             self._text_before = span
             return
         self._text_before = None
 
     def tables(self) -> list[Delimited]:
-        tables = [delimited_table(span) or opening for span, opening in zip(self._spans, self._openings, strict=True)]
-        for table in tables:
-            first, last = (table.span.blob.line_at(offset) for offset in (table.span.start, table.span.end - 1))
-            table.notes.insert(0, f"Its rows are from lines {first}-{last}.")
-        return tables
+        return [section.table() for section in self._sections]
+
+    def _new_section(self, table: Delimited) -> _Section:
+        above = self._text_before
+        may_lack_its_header = not self._sections and table.evidence <= 0
+        if may_lack_its_header and above and _has_cells(above, table.delimiter):
+            span = table.span._replace(start=above.start)  # a blank line follows its header
+            return _Section(delimited_table(span) or table, span)
+        return _Section(table, table.span)
+
+    def _continues_a_table(self, span: Span) -> bool:
+        if not self._sections:
+            return False
+        return _has_cells(span, self._sections[-1].opening.delimiter)
 
     def _starts_a_table(self, table: Delimited, after_gap: bool) -> bool:
-        if not self._openings:
+        if not self._sections:
             return True
-        last = self._openings[-1]
+        last = self._sections[-1].opening
         if table.header is None:
             return False
         if table.names == last.names:  # joined files are one table, but January's and February's are two
@@ -94,12 +120,12 @@ class _Sections:
         return False
 
     def _drop_preamble(self, table: Delimited) -> None:
-        if len(self._openings) != 1:
+        if len(self._sections) != 1:
             return
-        first = self._openings[0]
-        if first.evidence <= 0 and len(first.names) <= _WIDEST_PREAMBLE < len(table.names):
-            self._openings.clear()
-            self._spans.clear()
+        first = self._sections[0].opening
+        is_narrow_beside_it = len(first.names) <= _WIDEST_PREAMBLE < len(table.names)
+        if first.evidence <= 0 and is_narrow_beside_it:
+            self._sections.clear()
 
 
 def _has_cells(span: Span, delimiter: str) -> bool:
@@ -112,7 +138,8 @@ def _headers_without_a_gap(blob: Blob) -> Iterator[int]:
         line_before = blob.read(max(start - _LONGEST_LINE, 0), start - 1).rpartition(b"\n")[2]
         line = blob.read(start, start + _LONGEST_LINE).partition(b"\n")[0].decode(errors="replace")
         is_under_a_title = blob.line_at(start) <= 2
-        if _DIGIT.search(line_before) and any(map(str.isalpha, line)) and not is_under_a_title:
+        has_letters = any(map(str.isalpha, line))
+        if _DIGIT.search(line_before) and has_letters and not is_under_a_title:
             yield start
 
 
@@ -124,11 +151,20 @@ def _breaks(blob: Blob, pattern: re.Pattern[bytes]) -> set[int]:
     outside = set()
     quotes = 0
     for start, end in pairwise([0, *found]):
-        quotes += sum(blob.read(at, min(at + CHUNK, end)).count(b'"') for at in range(start, end, CHUNK))
-        is_in_a_cell = quotes % 2 and _OPEN_CELL.search(blob.read(max(end - _LONGEST_CELL, 0), end))
+        quotes += _count_quotes(blob, start, end)
+        is_in_a_cell = quotes % 2 == 1 and _has_open_cell(blob, end)
         if not is_in_a_cell and end < blob.size:
             outside.add(end)
     return outside
+
+
+def _count_quotes(blob: Blob, start: int, end: int) -> int:
+    return sum(chunk.count(b'"') for chunk in Span(blob, start, end).chunks())
+
+
+def _has_open_cell(blob: Blob, offset: int) -> bool:
+    before = blob.read(max(offset - _LONGEST_CELL, 0), offset)
+    return bool(_OPEN_CELL.search(before))
 
 
 def _matches(blob: Blob, pattern: re.Pattern[bytes]) -> Iterator[int]:

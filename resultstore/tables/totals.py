@@ -20,18 +20,20 @@ _LABEL_COLUMNS = 3  # a label stands in one of the first columns
 _LONGEST_LABEL = 40  # a longer cell is a description
 _LARGEST_GROUP = 3000  # rows that are kept to check a subtotal; one over more is only pointed out
 _ROUNDING = 0.011  # a cent
+_PADDING = "* \t"  # Markdown sets a total in bold
 
 
 def footer_start(rows: Sequence[Row], width: int) -> int:
     """Where these last rows of a table stop being data."""
     start = len(rows)
     for number in range(len(rows) - 1, 0, -1):
-        label, *others = [cell.strip("* \t") for cell in rows[number] if cell.strip()]
+        row = rows[number]
+        label, *others = _filled_texts(row)
         is_total = _LABEL.fullmatch(label) and all(map(is_number, others))
-        is_short_remark = not others and len(rows[number]) < width and start == number + 1
+        is_short_remark = not others and len(row) < width and start == number + 1
         if is_total or is_short_remark:
             start = number
-        elif (others or width == 1) and not is_statistic(rows[number]):
+        elif (others or width == 1) and not is_statistic(row):
             # A statistic, or a remark that is padded with empty cells, goes only with a total above it.
             break
     return start
@@ -48,8 +50,7 @@ class Subtotals:
 
     def without(self, rows: list[Row]) -> list[Row]:
         """Show it all rows in order. Returns those that are not proven to be subtotals."""
-        text = "\n".join(["\n".join(row[:_LABEL_COLUMNS]) for row in rows]).lower()
-        if not any(stem in text for stem in _STEMS):
+        if not _may_have_labels(rows):
             self._group += rows
             return rows
         data = []
@@ -79,22 +80,34 @@ class Subtotals:
         return bool(agreements) and all(agreements)
 
     def _value(self, cell: str) -> float:
-        number = cell.strip("* \t")
+        number = cell.strip(_PADDING)
         is_figure = len(number) <= _LONGEST_LABEL and self._mark in fitting_marks(number)
         return value_of(number, self._mark) if is_figure else 0
 
 
 def is_statistic(row: Row) -> bool:
     """Alone it proves nothing, since "Average" may be a grade."""
-    label, *others = [cell.strip("* \t") for cell in row if cell.strip()]
+    label, *others = _filled_texts(row)
     return bool(_STATISTIC.fullmatch(label)) and all(map(is_number, others))
 
 
 def is_bare_total(last: Row, others: Sequence[Row]) -> bool:
     """Only numbers, and nothing where the other rows have their name."""
     numbers = [cell.strip() for cell in last if cell.strip()]
-    return not last[0].strip() and all(map(is_number, numbers)) and all(row[0].strip() for row in others)
+    if last[0].strip() or not all(map(is_number, numbers)):
+        return False
+    return all(row[0].strip() for row in others)
+
+
+def _filled_texts(row: Row) -> list[str]:
+    return [cell.strip(_PADDING) for cell in row if cell.strip()]
+
+
+def _may_have_labels(rows: list[Row]) -> bool:
+    starts = ["\n".join(row[:_LABEL_COLUMNS]) for row in rows]
+    text = "\n".join(starts).lower()
+    return any(stem in text for stem in _STEMS)
 
 
 def _is_label(cell: str) -> bool:
-    return len(cell) <= _LONGEST_LABEL and bool(_IN_LABEL.fullmatch(cell.strip("* \t")))
+    return len(cell) <= _LONGEST_LABEL and bool(_IN_LABEL.fullmatch(cell.strip(_PADDING)))
