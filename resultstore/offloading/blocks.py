@@ -17,7 +17,9 @@ _ENVELOPE_KEYS = {"content", "isError", "is_error", "structuredContent", "_meta"
 
 def are_blocks(items: object) -> bool:
     """Records can have a "type" too, so one item at least must have a known block's type and fields."""
-    if not isinstance(items, list) or any(isinstance(item, dict) and "type" not in item for item in items):
+    if not isinstance(items, list):
+        return False
+    if any(isinstance(item, dict) and "type" not in item for item in items):
         return False
     return any(map(_is_known_block, items))
 
@@ -38,7 +40,9 @@ def text_of(block: Any) -> str | None:
 def with_text(block: Any, text: str) -> Any:
     if isinstance(block, str):
         return text
-    return {**block, "text": text} if isinstance(block, dict) else block.model_copy(update={"text": text})
+    if isinstance(block, dict):
+        return {**block, "text": text}
+    return block.model_copy(update={"text": text})
 
 
 def join_texts(blocks: list[Any]) -> list[Any]:
@@ -46,8 +50,7 @@ def join_texts(blocks: list[Any]) -> list[Any]:
     texts = {}
     for index, block in enumerate(blocks):
         text = text_of(block)
-        has_more = any(value for key, value in _fields(block).items() if key not in ("type", "text"))
-        if text is not None and not has_more:
+        if text is not None and not _has_more_than_text(block):
             texts[index] = text
     first = min(texts, default=None)
     joined = []
@@ -59,6 +62,10 @@ def join_texts(blocks: list[Any]) -> list[Any]:
     return joined
 
 
+def _has_more_than_text(block: object) -> bool:
+    return any(value for key, value in _fields(block).items() if key not in ("type", "text"))
+
+
 def _is_known_block(item: object) -> bool:
     fields = _fields(item)
     kind = fields.get("type")
@@ -67,7 +74,8 @@ def _is_known_block(item: object) -> bool:
     if kind in _TEXT_TYPES:
         return text_of(item) is not None and fields.keys() <= _TEXT_KEYS
     keys = {key for key, value in fields.items() if value is not None}
-    return kind in _MEDIA_TYPES and keys <= _MEDIA_KEYS and bool(keys & _PAYLOAD_KEYS)
+    has_payload = bool(keys & _PAYLOAD_KEYS)
+    return kind in _MEDIA_TYPES and keys <= _MEDIA_KEYS and has_payload
 
 
 def _fields(block: object) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from ..events import Events
 from ..loops import meanwhile
 from ..policy import Policy
 from ..storage import Blob, Form, Store, encode
+from ..storage.blob import Fetch
 from .redaction import Redactor
 from .streams import Stream, require_storable
 from .stubs import SHORTEST_STUB, stub_handle, write_stub
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 UNLIMITED = sys.maxsize
 
 _WORTH_A_THREAD = 2**20  # bytes, whose search takes about a millisecond
+_SLICE = 2**20  # characters that are encoded at once
+_ASCII_SLICE = 2**24
 
 
 class Keeper:
@@ -64,7 +67,7 @@ class Keeper:
         except StorageError as error:
             self._report_failure(tool, error)
             return None
-        blob = blob.with_source(lambda start, end: clean[start:end])
+        blob = blob.with_source(_fetch_from(clean))
         replacement = self._replacement(blob, len(data), room, suspects)
         if replacement:
             self._report(tool, blob)
@@ -109,10 +112,11 @@ class Keeper:
         """A large text is searched for its preview while the disk syncs."""
         is_a_document = data.startswith((b"{", b"[{", b"<"))  # whose preview needs no search
         if form != "text" or len(data) < _WORTH_A_THREAD or is_a_document:
-            return self._store.put(data, form, tool)[0], None
+            blob, _ = self._store.put(data, form, tool)
+            return blob, None
         from .previews.failures import find_suspects
 
-        with meanwhile(lambda: find_suspects(lambda start, end: data[start:end], len(data))) as suspects:
+        with meanwhile(lambda: find_suspects(_fetch_from(data), len(data))) as suspects:
             blob, _ = self._store.put(data, form, tool)
             return blob, suspects()
 
@@ -128,11 +132,15 @@ class Keeper:
         self._events.warn("store_failed", f"a result of {tool or 'a tool'} stays inline: {error}", tool=tool)
 
 
+def _fetch_from(data: bytes) -> Fetch:
+    return lambda start, end: data[start:end]
+
+
 def byte_size(text: str) -> int:
     return len(text) if text.isascii() else sum(map(len, _encoded(text)))
 
 
 def _encoded(text: str) -> Iterator[bytes]:
     """In slices, between which other threads can run. ASCII is only copied, which is far quicker."""
-    step = 2**24 if text.isascii() else 2**20
+    step = _ASCII_SLICE if text.isascii() else _SLICE
     return (encode(text[start : start + step]) for start in range(0, len(text), step))

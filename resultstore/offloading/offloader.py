@@ -108,7 +108,8 @@ class Offloader:
             if size <= budget.OWN_ANSWER_BYTES and is_own_tool(tool):
                 own_bytes += size
             else:
-                candidates[index] = _Candidate(tool, text, size, max(limit, self._sizing.granted(tool)))
+                limit = max(limit, self._sizing.granted(tool))
+                candidates[index] = _Candidate(tool, text, size, limit)
         largest_limit = max((candidate.limit for candidate in candidates.values()), default=0)
         shared = budget.turn_bytes(self._policy, window, largest_limit)
         return self._fit(candidates, budget.turn_bytes_beside_answers(shared, own_bytes))
@@ -198,13 +199,13 @@ class Offloader:
         return await asyncio.to_thread(self._offload, result, tool, limit)
 
     def _offload_blocks(self, original: list[Any], tool: str, limit: int) -> list[Any]:
-        many = sum(blocks.text_of(block) is not None for block in original) > _FEW_BLOCKS
-        items = blocks.join_texts(original) if many else list(original)
-        candidates = {
-            index: _Candidate(tool, text, byte_size(text), limit)
-            for index, text in enumerate(map(blocks.text_of, items))
-            if text is not None
-        }
+        text_blocks = sum(blocks.text_of(block) is not None for block in original)
+        items = blocks.join_texts(original) if text_blocks > _FEW_BLOCKS else list(original)
+        candidates = {}
+        for index, block in enumerate(items):
+            text = blocks.text_of(block)
+            if text is not None:
+                candidates[index] = _Candidate(tool, text, byte_size(text), limit)
         replacements = self._fit(candidates, limit)
         for index, replacement in replacements.items():
             items[index] = blocks.with_text(items[index], replacement)

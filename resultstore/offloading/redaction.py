@@ -22,7 +22,9 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """In JSON a line break is spelled \\n, which no pattern expects, so such strings are also shown decoded."""
-        return self._redacted(_JSON_STRING.sub(self._json_string, text) if "\\" in text else text)
+        if "\\" in text:
+            text = _JSON_STRING.sub(self._json_string, text)
+        return self._redacted(text)
 
     def whole(self, data: bytes) -> bytes:
         if data.startswith(UTF16_MARKS):  # it is read back as text, so it is redacted as text

@@ -39,12 +39,11 @@ def write_stub(blob: Blob, preview_bytes: int, room: int, suspects: "list[Suspec
     title = f"{blob.handle}: {_readable(blob.size)}"
     with contextlib.suppress(StorageError):
         blob = as_text(blob)
-    saved = f", saved in full at {blob.path}" if blob.path else ", saved in full"
-    if room < 2 * _FRAME + len(saved):  # a few lines of content tell more than the path
-        saved = ""
+    saved = _where_saved(blob, room)
     lines = count(blob.lines, "line")
     ending = _ending(blob, min(room // 2, _LONGEST_ENDING))
-    space = min(preview_bytes, _LONGEST_PREVIEW, room - _FRAME - len(encode(saved + ending)))
+    beside_preview = _FRAME + len(encode(saved + ending))
+    space = min(preview_bytes, _LONGEST_PREVIEW, room - beside_preview)
     while space >= min(_SHORTEST_PREVIEW, preview_bytes):
         try:
             shown = preview(blob, space, suspects)
@@ -61,11 +60,22 @@ def write_stub(blob: Blob, preview_bytes: int, room: int, suspects: "list[Suspec
 
 def stub_handle(text: str) -> str | None:
     """The handle, if the text has the shape and the size of a stub."""
-    match = _SHAPE.fullmatch(text) if len(text) <= _LONGEST_STUB else None
+    if len(text) > _LONGEST_STUB:
+        return None
+    match = _SHAPE.fullmatch(text)
     if not match or len(encode(text)) > _LONGEST_STUB:
         return None
     has_one_frame = len(_TAG_START.findall(text)) == 2
-    return (match["short"] or match["full"]) if has_one_frame else None
+    if not has_one_frame:
+        return None
+    return match["short"] or match["full"]
+
+
+def _where_saved(blob: Blob, room: int) -> str:
+    saved = f", saved in full at {blob.path}" if blob.path else ", saved in full"
+    if room < 2 * _FRAME + len(saved):  # a few lines of content tell more than the path
+        return ""
+    return saved
 
 
 def _framed(text: str) -> bytes:

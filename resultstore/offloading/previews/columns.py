@@ -1,7 +1,7 @@
 """What a table's preview says about querying it."""
 
 from ...tables.table import Table, listed
-from .excerpt import Preview
+from .common import Preview
 
 SQL_EXAMPLE = 'sql="select count(*) from result"'
 _SMALLEST_ROOM = 400  # in less, a few lines of content tell more

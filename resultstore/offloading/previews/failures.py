@@ -4,12 +4,12 @@ import functools
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ...storage import Blob
 from ...storage.blob import Fetch
-from .excerpt import Line, line_around, numbered, shape_of
+from .lines import Line, line_around, lines_at, shape_of
 
 # re2 skips to a literal start at the speed of memchr, so these passes together take half the time of one
 # pattern with all the words. Each ending has its own allowance: noise under one cannot hide another.
@@ -26,10 +26,13 @@ _PASSES = {
 }
 _MOST_HITS = 240  # of one ending; this bounds the time on a log full of them
 _MOST_DISTINCT = 20  # lines of different shapes, for one ending; a preview has room for fewer
+_COST_OF_A_NEW_SHAPE = _MOST_HITS // _MOST_DISTINCT  # in hits
 _MOST_ALIKE = 4  # lines that differ only in their digits
 _CHUNK = 2**20
 _LONGEST_WORD = 32  # which may lie across the edge of a chunk
 _AROUND = 120  # bytes on each side of a word that tell its line from others
+_LONGEST_SORT = 40  # characters of a mark that tell its sort of failure
+_CONTEXT_STEPS = (1, -1, 2, 3, -2, 4, 5, -3, 6, 7, -4, -5)  # in lines from a failure
 
 _SURE = re.compile(
     r"\b(?:FAIL(?:ED|URE)?|FATAL|CRITICAL|ERROR|ERR!|panicked|Segmentation fault)(?!\w)"
@@ -71,21 +74,48 @@ def find_failures(blob: Blob, suspects: list[Suspect] | None = None) -> Failures
         suspects = find_suspects(blob.read, blob.size)
     sorts: dict[str, list[Line]] = defaultdict(list)
     likely = []
+    for line in _distinct_lines(blob, suspects):
+        harmless = _HARMLESS.search(line.text)
+        mark = _SURE.search(line.text)
+        if mark and not _is_excused(mark, harmless):
+            sorts[_sort_of(mark)].append(line)
+        elif not harmless and _LIKELY.search(line.text):
+            likely.append(line)
+    words = [sort for sort in sorts if _is_word(sort)]
+    return Failures(_in_turns(sorts.values()), likely, words)
+
+
+def _distinct_lines(blob: Blob, suspects: list[Suspect]) -> Iterator[Line]:
+    """A line may hold two suspects."""
     seen = set()
     for suspect in suspects:
         line = line_around(blob, suspect.offset)
-        number = blob.line_at(suspect.offset)
-        if (number, line.text) in seen:  # a line may hold two such words
-            continue
-        seen.add((number, line.text))
-        harmless = _HARMLESS.search(line.text)
-        sure = _SURE.search(line.text)
-        if sure and not (harmless and harmless.start() <= sure.start()):
-            sorts[sure[0].strip(" :])0123456789")[-40:]].append(line)
-        elif not harmless and _LIKELY.search(line.text):
-            likely.append(line)
-    mixed = [line for group in itertools.zip_longest(*sorts.values()) for line in group if line]
-    return Failures(mixed, likely, [word for word in sorts if word.isascii() and word.isalpha() and len(word) > 1])
+        key = (blob.line_at(suspect.offset), line.text)
+        if key not in seen:
+            seen.add(key)
+            yield line
+
+
+def _is_excused(mark: re.Match[str], harmless: re.Match[str] | None) -> bool:
+    """Of a line with both, whichever comes first decides."""
+    return harmless is not None and harmless.start() <= mark.start()
+
+
+def _sort_of(mark: re.Match[str]) -> str:
+    """The mark without the punctuation and the numbers around it."""
+    return mark[0].strip(" :])0123456789")[-_LONGEST_SORT:]
+
+
+def _is_word(sort: str) -> bool:
+    return sort.isascii() and sort.isalpha() and len(sort) > 1
+
+
+def _in_turns(groups: Iterable[list[Line]]) -> list[Line]:
+    """The first of each group, then the second of each, and so on."""
+    lines: list[Line] = []
+    for turn in itertools.zip_longest(*groups):
+        lines += filter(None, turn)
+    return lines
 
 
 def is_reported(failure: Line) -> bool:
@@ -101,8 +131,11 @@ def is_reported(failure: Line) -> bool:
 def context(blob: Blob, failures: list[Line]) -> Iterator[Line]:
     """The lines around these, nearest first: they hold what was expected and where."""
     numbers = [blob.line_at(line.offset) for line in failures]
-    around = numbered(blob, (number + step for step in (1, -1, 2, 3, -2, 4, 5, -3, 6, 7, -4, -5) for number in numbers))
-    return (line for line in around if not _HARMLESS.search(line.text))
+    for step in _CONTEXT_STEPS:
+        neighbours = [number + step for number in numbers]
+        for line in lines_at(blob, neighbours):
+            if not _HARMLESS.search(line.text):
+                yield line
 
 
 def find_suspects(read: Fetch, size: int) -> list[Suspect]:
@@ -131,18 +164,26 @@ class _Search:
             if not match:
                 return
             found, at = match.span()
-            before = chunk[max(0, found - _AROUND) : found].rpartition(b"\n")[2]
-            after = chunk[found : found + _AROUND].partition(b"\n")[0]
-            shape = shape_of(start + before + after)
+            shape = shape_of(start + _text_around(chunk, found))
             alike = self._shapes[shape]
             self._shapes[shape] += 1
             if alike < _MOST_ALIKE:
                 self.suspects.append(Suspect(alike, base + found))
+            ending = endings[match.lastindex - 1]  # each has a group of its own
+            self._spend(start, ending, hits=1 if alike else _COST_OF_A_NEW_SHAPE)
 
-            ending = endings[match.lastindex - 1]
-            self._spent[start + ending] += 1 if alike else _MOST_HITS // _MOST_DISTINCT
-            if self._spent[start + ending] >= _MOST_HITS:
-                self._endings[start] = tuple(other for other in endings if other != ending)
+    def _spend(self, start: bytes, ending: bytes, hits: int) -> None:
+        word = start + ending
+        self._spent[word] += hits
+        if self._spent[word] >= _MOST_HITS:
+            self._endings[start] = tuple(other for other in self._endings[start] if other != ending)
+
+
+def _text_around(chunk: bytes, offset: int) -> bytes:
+    """Within its line."""
+    before = chunk[max(0, offset - _AROUND) : offset].rpartition(b"\n")[2]
+    after = chunk[offset : offset + _AROUND].partition(b"\n")[0]
+    return before + after
 
 
 @functools.cache

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ...storage import Blob
-from .excerpt import Line, line_around, spread
+from .common import spread
+from .lines import Line, line_around
 
 # A tool that shows a file often numbers its lines, as in "  12→", "  12<tab>", "12. ", "12: " and "00012| ".
 _NUMBER = r" {0,6}\d{1,6}(?:→|\t|[.:] |(?<=\d{5})\| )"
@@ -54,7 +55,8 @@ def outline_kind(head: bytes) -> str:
 def outline(blob: Blob, kind: str) -> Iterator[Line]:
     """Level by level, and evenly spaced within each."""
     levels = _offsets_by_level(blob, kind)
-    names_only = kind == "code" and sum(map(len, levels.values())) > _MOST_SIGNATURES
+    headings = sum(map(len, levels.values()))
+    names_only = kind == "code" and headings > _MOST_SIGNATURES
     for level in sorted(levels):
         for offset in spread(levels[level]):
             yield _heading_at(blob, offset, name_only=names_only)
@@ -63,13 +65,18 @@ def outline(blob: Blob, kind: str) -> Iterator[Line]:
 def _offsets_by_level(blob: Blob, kind: str) -> dict[int, list[int]]:
     """Of a very large text, only evenly spaced windows are looked at."""
     levels = defaultdict(list)
-    for base in range(0, blob.size, max(_WINDOW_BYTES, blob.size // _WINDOWS)):
+    step = max(_WINDOW_BYTES, blob.size // _WINDOWS)
+    for base in range(0, blob.size, step):
         window = blob.read(base, base + _WINDOW_BYTES)
         # A "#" between fences is a comment. A later window may open inside a block, so there it cannot be told.
-        fences = [fence.start() for fence in _FENCE.finditer(window)] if kind == "Markdown" and not base else []
+        fences = []
+        if kind == "Markdown" and base == 0:
+            fences = [fence.start() for fence in _FENCE.finditer(window)]
         for match in _HEADINGS[kind].finditer(window):
-            if bisect(fences, match.start()) % 2 == 0:
-                levels[len(match["level"])].append(base + match.start("level"))
+            fences_before = bisect(fences, match.start())
+            if fences_before % 2 == 0:
+                level = len(match["level"])
+                levels[level].append(base + match.start("level"))
     return levels
 
 

@@ -15,7 +15,7 @@ from ...tables.jsonlines import is_json_lines
 from ...tables.records import NOT_JSON, Container, is_container, open_raw
 from ...tables.table import Table
 from .columns import SQL_EXAMPLE, columns_line, with_columns
-from .excerpt import SAMPLE_BYTES, Preview, size
+from .common import SAMPLE_BYTES, Preview, size
 from .sketch import quote, sketch
 
 # A larger document is judged by its start, since one pass over it would keep other threads waiting for 10 ms.

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw
 
 from ...tables.records import Container, is_container, open_raw, opener
-from .excerpt import cut, size
+from .common import cut, size
 
 # Sizes are in bytes.
 _SMALLEST = 14  # that a value needs in order to say anything
