@@ -271,7 +271,7 @@ def _signs_of_a_gist(step: Step) -> Iterator[tuple[str, ...]]:
     """Groups of features that may mark the gist of its result, the surest first."""
     yield ("sought",) if step.is_search else ("failure", "tally")
     # A command ends on its outcome. What it was asked for may stand in any line, as a test's name does.
-    if step.command and step.effect != "looks":
+    if step.runs_something:
         yield ("closing",)
     edge = "closing" if step.command else "opening"
     yield ("sought", "stands_out", edge, "report")

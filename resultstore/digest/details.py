@@ -112,7 +112,7 @@ def add_rarity(result: Entry, features: UnitFeatures) -> None:
 def _mark_measurements(result: Entry, content: list[int], features: UnitFeatures) -> None:
     """What a script prints under a label is what it was run to find out."""
     assert result.step
-    if result.step.effect == "looks" or not result.step.command:
+    if not result.step.runs_something:
         return
     for at in ends(content, _SCAN):
         if _MEASUREMENT.fullmatch(result.passage.units[at]):

@@ -44,7 +44,7 @@ class Entry(msgspec.Struct, eq=False):
 
     # The rest is set by `Appraiser`, once what followed is known.
     quotes: Sequence[tuple[float, int]] = ()
-    """Each unit worth quoting, after its score."""
+    """Each unit worth quoting, after its score. The best first."""
     gist: Collection[int] = ()
     """The units of a result that are shown whenever its call is."""
     is_whole: bool = False
@@ -62,9 +62,16 @@ class Entry(msgspec.Struct, eq=False):
         return self.note.position + 1
 
     @property
+    def is_instruction(self) -> bool:
+        """Whether it is a message from the user or the host."""
+        return self.kind in ("user", "host")
+
+    @property
     def file(self) -> str | None:
         """The file that its text is about. A script that writes one goes on to print whatever it likes."""
-        if self.step is None or (self.kind == "result" and self.step.command and self.step.effect != "looks"):
+        if self.step is None:
+            return None
+        if self.kind == "result" and self.step.runs_something:
             return None
         return self.step.file
 
@@ -108,6 +115,11 @@ class Step(msgspec.Struct, eq=False):
     @property
     def call(self) -> Entry | None:
         return self.first if self.first.kind == "call" else None
+
+    @property
+    def runs_something(self) -> bool:
+        """Whether it gives a shell a command that may do more than look."""
+        return bool(self.command) and self.effect != "looks"
 
     @property
     def is_whole(self) -> bool:

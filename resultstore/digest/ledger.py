@@ -60,6 +60,7 @@ class Ledger:
         self._whole_text = whole_text
         self._notes: dict[int, list[Note]] = {}
         self._steps: dict[tuple[int, int], Step] = {}
+        """By `Note.call`, which a call shares with its results."""
         self._series: list[Step] = []
         self._labeller = Labeller()
         self._appraiser = Appraiser(self.entries, self.mentions["seen"].count)
@@ -81,7 +82,10 @@ class Ledger:
 
     def was_repeated(self, step: Step) -> bool:
         """Whether the same call was made again later."""
-        return bool(step.subjects) and self.latest_steps[step.subjects[0]][step.tool] is not step
+        if not step.subjects:
+            return False
+        whole_call = step.subjects[0]
+        return self.latest_steps[whole_call][step.tool] is not step
 
     def add_far_past(self, notes: Sequence[Note]) -> None:
         """Take in only what people said. The rest of so old an archive is seldom chosen, and is slow to read.
@@ -150,7 +154,7 @@ class Ledger:
         facts = filterfalse(names.__contains__, self.finder.identifiers(passage.text))
         entry = self._enter("call", note, passage, facts)
         step = entry.step = read_step(entry, arguments, self._labeller, self.finder)
-        texts = [text for argument in arguments for text in strings_in(argument.value)]
+        texts = list(strings_in([argument.value for argument in arguments]))
         lines = "\n".join(texts).splitlines()
         entry.lines = reusable_lines([*lines, *self._signatures_in(entry)])
         self._index(step)
@@ -175,7 +179,8 @@ class Ledger:
     def _note_replaced_lines(self, step: Step) -> None:
         self.replaced_lines.update(reusable_lines(step.replaces.splitlines()))
         if step.file and rewrites_file(step.arguments):
-            for earlier in self.steps_on[step.file][-_EARLIER_VERSIONS - 1 : -1]:
+            earlier_steps = self.steps_on[step.file][-_EARLIER_VERSIONS - 1 : -1]  # the last is this one
+            for earlier in earlier_steps:
                 for version in (earlier.first, *earlier.results):
                     self.replaced_lines.update(version.lines)
         written = step.first.lines
@@ -184,12 +189,16 @@ class Ledger:
         self.replaced_lines.difference_update(written)
 
     def _count_uptake(self, call: Entry) -> None:
-        seen, used, drafted = self.mentions["seen"].last, self.mentions["used"].last, self.mentions["drafted"].last
+        seen = self.mentions["seen"].last
+        used = self.mentions["used"].last
+        drafted = self.mentions["drafted"].last
         for fact in call.facts:
             if fact in seen and fact not in used and fact not in drafted:
-                self.facts_taken_up[self.entries[seen[fact]].note.tool] += 1
+                result = self.entries[seen[fact]]
+                self.facts_taken_up[result.note.tool] += 1
 
     def _add_result(self, note: Note, text: str, label: str = "") -> None:
+        """`label` names a text that answers no call, and so becomes a step of its own."""
         step = self._steps.get(note.call) if note.call and not label else None
         lines = readable_lines(text, step.file if step else None)
         if step and step.command:
@@ -207,13 +216,20 @@ class Ledger:
         self.facts_shown[note.tool] += self.mentions["seen"].add(entry.facts, entry.index)
         if odd_lines is not None:
             self.mentions["odd"].add(list(self._facts_in(odd_lines)), entry.index)
-        may_show_file = bool(entry.file) and len(passage.units) >= _SHORTEST_LISTING
-        if may_show_file or entry.is_code:
-            entry.lines = reusable_lines([*(passage.units if may_show_file else ()), *self._signatures_in(entry)])
-            self.mentions["read"].add(entry.lines, entry.index)
-            self.replaced_lines.difference_update(entry.lines)
+        self._note_lines_read(entry)
+
+    def _note_lines_read(self, result: Entry) -> None:
+        units = result.passage.units
+        may_show_file = bool(result.file) and len(units) >= _SHORTEST_LISTING
+        if not may_show_file and not result.is_code:
+            return
+        lines = units if may_show_file else ()
+        result.lines = reusable_lines([*lines, *self._signatures_in(result)])
+        self.mentions["read"].add(result.lines, result.index)
+        self.replaced_lines.difference_update(result.lines)
 
     def _signatures_in(self, entry: Entry) -> Iterable[str]:
+        """Also notes each as the latest of its function."""
         assert entry.step
         if not CODE_FILE.search(entry.step.label):
             return ()
@@ -225,10 +241,11 @@ class Ledger:
     def _facts_of_result(self, result: Entry, odd_lines: str | None) -> Collection[str]:
         """Dates, amounts and people are not sought in code, nor in the lines that a log repeats."""
         text = result.passage.text
+        identifiers = self.finder.identifiers(text)
         if result.is_code:
-            return dict.fromkeys(filterfalse(is_easy_to_guess, self.finder.identifiers(text)))
+            return dict.fromkeys(filterfalse(is_easy_to_guess, identifiers))
         prose = text if odd_lines is None else odd_lines
-        return dict.fromkeys(chain(self.finder.identifiers(text), phrases(prose)))
+        return dict.fromkeys(chain(identifiers, phrases(prose)))
 
     def _facts_in(self, prose: str) -> Iterator[str]:
         return chain(self.finder.identifiers(prose), phrases(prose))
@@ -252,13 +269,14 @@ class Ledger:
         if self.entries:
             previous = self.entries[-1]
             starts_reply = kind in ("assistant", "call") and previous.kind not in ("assistant", "call")
-            request = previous.request + starts_reply
+            request = previous.request + 1 if starts_reply else previous.request
         entry = Entry(kind, note, len(self.entries), request, passage, dict.fromkeys(facts).keys())
         self.entries.append(entry)
         return entry
 
 
 def _tell_from_call(result: Entry, step: Step) -> None:
+    """Sets whether the result is a listing, and whether it is code."""
     if len(result.passage.units) < _SHORTEST_LISTING:
         return
     # A call that names a file may also run it or hand it in, and then its result is an outcome.

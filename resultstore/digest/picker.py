@@ -38,8 +38,10 @@ class Picker:
         self._units: defaultdict[Entry, set[int]] = defaultdict(set)
         self._steps: set[Step] = set()
         self._shortened: list[Step] = []
+        """Steps whose labels have a sign in place of the root."""
         self._outcomes: set[str] = set()
         self._files: set[str] = set()
+        """Those whose heading in the working set is paid for."""
         self._listed: dict[str, float] = {}
         """The terms of the working set, with their tokens."""
 
@@ -61,7 +63,9 @@ class Picker:
         return head + LINE_TOKENS + sum(rough_tokens(texts[at]) for at in new)
 
     def head_price(self, step: Step) -> float:
-        return 0.0 if step in self._steps else rough_tokens(step.label + step.outcome) + _HANDLE_TOKENS
+        if step in self._steps:
+            return 0.0
+        return rough_tokens(step.label + step.outcome) + _HANDLE_TOKENS
 
     def is_new(self, unit: Unit) -> bool:
         entry, at = unit.entry, unit.at
@@ -70,7 +74,9 @@ class Picker:
         text = entry.passage.units[at].strip()
         if entry.step and text in self._ledger.replaced_lines:
             return False
-        return len(text) <= _SAID_ONCE or text not in self.explained or at - 1 in self._units[entry]
+        is_said_already = len(text) > _SAID_ONCE and text in self.explained
+        extends_a_quotation = at - 1 in self._units[entry]
+        return extends_a_quotation or not is_said_already
 
     def net(self, pick: Pick) -> Pick:
         """The pick, less the price of the terms that it makes needless."""
@@ -92,7 +98,9 @@ class Picker:
         if entry is None:
             return None
         traits = ledger.terms.traits(name)
-        pick = self._spell_out(name) or Pick(traits.tokens, traits.shows, term=Term(name, entry, is_line=False))
+        pick = self._spell_out(name)
+        if pick is None:
+            pick = Pick(traits.tokens, traits.shows, term=Term(name, entry, is_line=False))
         self.known.update(pick.shows)
         return pick
 
@@ -101,7 +109,7 @@ class Picker:
         if entry is None:
             return None
         step = entry.step
-        if step and step.effect == "changes" and line in step.label and not self.has(step) and self._has_left(step):
+        if step and step.effect == "changes" and line in step.label and self._can_add(step):
             return self._whole_step(step, line)
         return self.term(Term(line, entry, is_line=True))
 
@@ -109,11 +117,15 @@ class Picker:
         """A line of a change's label costs most of its step, and says more there, with its outcome."""
         pick = self.step(step)
         spelled_out = self._spell_out(line) if line not in self.known else None
-        return replace(joined([pick, spelled_out]), spells_out=spelled_out.spells_out) if spelled_out else pick
+        if spelled_out is None:
+            return pick
+        return replace(joined([pick, spelled_out]), spells_out=spelled_out.spells_out)
 
     def unit(self, unit: Unit) -> Pick | None:
+        if not self.is_new(unit):
+            return None
         entry = unit.entry
-        needed = entry.passage.with_context(unit.at) if self.is_new(unit) else None
+        needed = entry.passage.with_context(unit.at)
         if not needed:
             return None
         if entry.step and entry.step not in self._steps:
@@ -129,29 +141,37 @@ class Picker:
         text = "\n".join(lines)
         if entry.step:
             text = self._root.shortened(text)
-        return Pick(heading + rough_tokens(text) + len(lines), self._show(text), units=[(entry, indexes)])
+        tokens = heading + rough_tokens(text) + len(lines)
+        return Pick(tokens, self._show(text), units=[(entry, indexes)])
 
     def step(self, step: Step) -> Pick:
         """With the latest steps on the same subjects, so that no earlier state is left as the last word."""
-        later: dict[Step, None] = {}
-        for subject in step.subjects:
-            latest = sorted(self._ledger.latest_steps.get(subject, {}).values(), key=lambda other: other.first.index)
-            for other in latest[-_LATER_STEPS:]:
-                if other.first.index > step.first.index and other not in self._steps and self._has_left(other):
-                    later[other] = None
-        heads = [self._head(one) for one in (step, *later)]
+        heads = [self._head(one) for one in (step, *self._later_steps(step))]
         return joined([*heads, *self._rest_of_series(step)])
+
+    def _later_steps(self, step: Step) -> Collection[Step]:
+        later = []
+        for subject in step.subjects:
+            latest_by_tool = self._ledger.latest_steps.get(subject, {})
+            in_order = sorted(latest_by_tool.values(), key=lambda other: other.first.index)
+            for other in in_order[-_LATER_STEPS:]:
+                if other.first.index > step.first.index and self._can_add(other):
+                    later.append(other)
+        return dict.fromkeys(later)
 
     def _rest_of_series(self, step: Step) -> Iterator[Pick]:
         """Those that went the same way share its line, so they cost next to nothing."""
         if len(step.series) > _LONGEST_SERIES or step.needs_handle:
             return
         for other in step.series:
-            if other not in self._steps and other.outcome == step.outcome and self._has_left(other):
+            if other.outcome == step.outcome and self._can_add(other):
                 yield replace(self._head(other), tokens=_SERIES_TOKENS)
 
-    def _has_left(self, step: Step) -> bool:
-        return not step.is_plan and any(entry in self._is_gone for entry in (step.first, *step.results))
+    def _can_add(self, step: Step) -> bool:
+        """Whether it has left the view and is not picked yet. A plan never comes along with another pick."""
+        if step in self._steps or step.is_plan:
+            return False
+        return any(entry in self._is_gone for entry in (step.first, *step.results))
 
     def _head(self, step: Step) -> Pick:
         """The call, and the gist of its results."""
@@ -159,13 +179,16 @@ class Picker:
         label = self._root.shortened(step.label)
         if label != step.label:
             self._shortened.append(step)
-        tokens = rough_tokens(label) + LINE_TOKENS + _HANDLE_TOKENS * step.needs_handle
+        tokens = rough_tokens(label) + LINE_TOKENS
+        if step.needs_handle:
+            tokens += _HANDLE_TOKENS
         parts = [Pick(tokens, self._show_label(step, label), steps=[step])]
         parts += [self.quote(result, result.gist) for result in step.results]
         if step.is_plan:
-            parts.append(self.quote(step.first, range(len(step.first.passage.units))))
+            whole_plan = range(len(step.first.passage.units))
+            parts.append(self.quote(step.first, whole_plan))
         pick = joined(parts)
-        if step.outcome in self._outcomes:
+        if step.outcome in self._outcomes:  # the timeline may refer to the earlier step
             return replace(pick, tokens=min(pick.tokens, tokens + _REFERENCE_TOKENS))
         self._outcomes.add(step.outcome)
         return pick
@@ -176,7 +199,9 @@ class Picker:
         spelled_out = self._spell_out(term.text)
         if spelled_out:
             return spelled_out
-        tokens = rough_tokens(term.text) + term.is_line
+        tokens = rough_tokens(term.text)
+        if term.is_line:
+            tokens += 1  # the mark in front of it
         file = term.entry.file
         if file and term.is_line and file not in self._files:
             self._files.add(file)
@@ -185,7 +210,7 @@ class Picker:
 
     def _spell_out(self, term: str) -> Pick | None:
         """A path that is wanted whole stands whole in the timeline, which costs less than a second mention."""
-        if not self._root.folder or self._root.folder not in term:
+        if not self._root.is_in(term):
             return None
         step = next((step for step in self._shortened if term in step.label), None)
         if step is None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import count
 from math import inf, log
 
+import msgspec
 from msgspec.structs import replace
 
 from ..text import rough_tokens
@@ -22,8 +23,43 @@ from .words import LIBRARY_FRAME
 
 _Source = Candidate | Term
 
-_Waiting = tuple[float, int, _Source, str]
-"""The score's negative, the order of arrival, what to pick, and the figure that this explains, if any."""
+
+class _Context(msgspec.Struct, gc=False):
+    """Where a figure can be quoted with the words that say what it is, and about what that costs."""
+
+    source: _Source
+    tokens: float
+
+
+class _Waiting(msgspec.Struct, gc=False):
+    """A quotation whose score is lowered by what it must bring along."""
+
+    score: float
+    source: _Source
+    figure: str = ""
+    """The figure that it explains, if any."""
+
+
+class _Queue:
+    """Quotations that wait until the other candidates have come down to their score."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[float, int, _Waiting]] = []
+        self._arrivals = count()
+        self.best_score = -inf
+
+    def add(self, waiting: _Waiting) -> None:
+        # A heap gives its least item first. Of equal scores, that is the one that came first.
+        heapq.heappush(self._heap, (-waiting.score, next(self._arrivals), waiting))
+        self.best_score = max(self.best_score, waiting.score)
+
+    def pop_best(self) -> _Waiting:
+        _, _, best = heapq.heappop(self._heap)
+        self.best_score = -inf
+        if self._heap:
+            _, _, runner_up = self._heap[0]
+            self.best_score = runner_up.score
+        return best
 
 
 class Selection:
@@ -46,65 +82,75 @@ class Selection:
             else:
                 self._picker.note_whole(entry)
         for reply in self._ledger.entries:
-            if reply.question in self._is_gone and (reply in instructions.kept or reply not in self._is_gone):
-                assert reply.question
-                picks.append(self._picker.quote(reply.question, asked(reply)))
+            question = reply.question
+            if question is None or question not in self._is_gone:
+                continue
+            if reply in instructions.kept or reply not in self._is_gone:
+                picks.append(self._picker.quote(question, asked(reply)))
         return picks
 
     def picks(self, candidates: Candidates) -> Iterator[Pick]:
         """The best first."""
-        return map(self._picker.net, filter(None, self._tries(candidates)))
+        picks = filter(None, self._tries(candidates))
+        return map(self._picker.net, picks)
 
     def _tries(self, candidates: Candidates) -> Iterator[Pick | None]:
-        waiting: list[_Waiting] = []
-        order = count()
+        queue = _Queue()
         for value, candidate in candidates.ranked(self._picker.explained, self._excerpted):
-            if waiting and -waiting[0][0] > value:
-                yield from self._due(waiting, value)
+            while queue.best_score > value:
+                yield self._pick_waiting(queue.pop_best())
             if isinstance(candidate, Name):  # most are
                 yield self._picker.name(candidate.text)
             elif value == -inf or not isinstance(candidate, (Unit, Figure)):
                 yield self._pick(candidate)
-            elif priced := self._priced(candidate):
-                discount, source, figure = priced
-                heapq.heappush(waiting, (-value - discount, next(order), source, figure))
-        yield from self._due(waiting, -inf)
+            else:
+                waiting = self._priced(candidate, value)
+                if waiting:
+                    queue.add(waiting)
+        while queue.best_score > -inf:
+            yield self._pick_waiting(queue.pop_best())
 
-    def _due(self, waiting: list[_Waiting], value: float) -> Iterator[Pick | None]:
-        while waiting and -waiting[0][0] > value:
-            _, _, source, figure = heapq.heappop(waiting)
-            yield self._explain(figure, source) if figure else self._pick(source)
+    # What a quotation brings along
 
-    def _priced(self, candidate: Unit | Figure) -> tuple[float, _Source, str] | None:
-        """What to take off the candidate's score, what to pick for it, and the figure that this explains."""
-        picker = self._picker
+    def _priced(self, candidate: Unit | Figure, value: float) -> _Waiting | None:
+        """None if there is nothing new to quote."""
         if isinstance(candidate, Unit):
-            if not picker.is_new(candidate):
-                return None
-            own = rough_tokens(candidate.entry.passage.units[candidate.at]) + LINE_TOKENS
-            return score({"log_overhead": log(max(picker.price(candidate) / own, 1))}), candidate, ""
-        figure = candidate.text
-        found = None if figure in picker.explained else self._context_of(figure)
-        if found is None:
-            return None
-        tokens, source = found
-        return -log(max(tokens / rough_tokens(figure) / LEAST_CONTEXT, 1)), source, figure
+            return self._priced_unit(candidate, value)
+        return self._priced_figure(candidate.text, value)
 
-    def _context_of(self, figure: str) -> tuple[float, _Source] | None:
-        """Where a figure can be quoted with the words that say what it is, and about what that costs."""
+    def _priced_unit(self, unit: Unit, value: float) -> _Waiting | None:
+        if not self._picker.is_new(unit):
+            return None
+        own_tokens = rough_tokens(unit.entry.passage.units[unit.at]) + LINE_TOKENS
+        overhead = max(self._picker.price(unit) / own_tokens, 1)
+        return _Waiting(value + score({"log_overhead": log(overhead)}), unit)
+
+    def _priced_figure(self, figure: str, value: float) -> _Waiting | None:
+        if figure in self._picker.explained:
+            return None
+        context = self._context_of(figure)
+        if context is None:
+            return None
+        overhead = max(context.tokens / rough_tokens(figure) / LEAST_CONTEXT, 1)
+        return _Waiting(value - log(overhead), context.source, figure)
+
+    def _context_of(self, figure: str) -> _Context | None:
         entry = self._ledger.latest_with(figure, FACT_CHANNELS)
-        if entry is None or (entry.kind in ("user", "host") and entry not in self._excerpted):
+        if entry is None or (entry.is_instruction and entry not in self._excerpted):
             return None
         step = entry.step
         if step and entry.kind == "call":
             if figure in step.label and step.effect != "looks":
-                return self._picker.head_price(step), step
+                return _Context(step, self._picker.head_price(step))
             for argument in step.arguments:
                 if argument.text == figure:
                     named = f"{argument.name}={figure}"
-                    return rough_tokens(named), Term(named, entry, is_line=False)
+                    return _Context(Term(named, entry, is_line=False), rough_tokens(named))
             if figure in step.label:
                 return None  # such as the range of lines to show
+        return self._context_in_text(figure, entry)
+
+    def _context_in_text(self, figure: str, entry: Entry) -> _Context | None:
         at = entry.passage.find(figure)
         if at is None or at in entry.routine:
             return None
@@ -112,8 +158,11 @@ class Selection:
         if line in self._ledger.replaced_lines or not _tells_of(figure, line):
             return None
         if entry.file and line in entry.lines and not entry.passage.is_row(at):
-            return rough_tokens(line), Term(line, entry, is_line=True)
-        return self._picker.price(Unit(entry, at)), Unit(entry, at)
+            return _Context(Term(line, entry, is_line=True), rough_tokens(line))
+        unit = Unit(entry, at)
+        return _Context(unit, self._picker.price(unit))
+
+    # Picking
 
     def _pick(self, source: _Source) -> Pick | None:
         picker = self._picker
@@ -128,8 +177,13 @@ class Selection:
                 return picker.term(source)
         return None
 
-    def _explain(self, figure: str, context: _Source) -> Pick | None:
-        pick = None if figure in self._picker.explained else self._pick(context)
+    def _pick_waiting(self, waiting: _Waiting) -> Pick | None:
+        figure = waiting.figure
+        if not figure:
+            return self._pick(waiting.source)
+        if figure in self._picker.explained:  # by a pick that was made while it waited
+            return None
+        pick = self._pick(waiting.source)
         if pick is None:
             return None
         self._picker.explained.add(figure)

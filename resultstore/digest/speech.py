@@ -37,7 +37,7 @@ def questions_in(entry: Entry) -> list[int]:
 
 def ends_turn(following: Entry | None) -> bool:
     """Whether the assistant's message before this entry hands back to the user."""
-    return following is None or following.kind in ("user", "host")
+    return following is None or following.is_instruction
 
 
 def names_a_fact(unit: str) -> bool:
