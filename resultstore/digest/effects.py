@@ -12,6 +12,7 @@ Effect = Literal["looks", "changes", "unknown"]
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
 _HARMLESS_REDIRECTION = re.compile(r"\d?>&\d|\d?> ?/dev/null")
 _BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|\n]")
+_EDITS_IN_PLACE = re.compile(r"sed (?:\S+ )*(?:-[Enrsuz]*i|--in-place)")
 _WORD_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+")
 _START_OF_SCRIPT = 1000  # characters; what follows is usually the text of a file or a message
 _VERB_REACH = 3  # words of a command, as in "gh pr create"
@@ -54,7 +55,7 @@ def _effect_of_script(script: str) -> Effect:
 
 def _effect_of_command(command: str) -> Effect:
     verbs = command.split()[:_VERB_REACH]
-    if command.startswith("sed -i"):
+    if _EDITS_IN_PLACE.match(command):
         return "changes"
     shows_something = verbs[0] in words.FILE_PRINTERS or words.LOOKING_COMMAND.match(command)
     if shows_something and ">" not in command:
