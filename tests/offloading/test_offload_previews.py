@@ -230,6 +230,13 @@ def test_any_preview_is_valid_and_within_its_room(store, text, room):
     assert len(preview(blob, room).text.encode()) <= room
 
 
+@pytest.mark.parametrize("empty", [{}, []])
+def test_empty_values_under_long_keys_are_previewed_as_json(store, empty):
+    document = json.dumps({"k" * 60 + str(number): empty for number in range(5)})
+    blob, _ = store.put(encode(document), "text", "fetch")
+    assert "…5 keys in all" in str(preview(blob, 260))
+
+
 def test_a_log_that_is_searched_while_it_is_written_shows_its_failure(tmp_path):
     lines = [f"step {number} went well" for number in range(100_000)]
     lines[70_000] = "ERROR the disk is full"

@@ -104,7 +104,9 @@ def _show_container(items: Container, room: int, depth: int, in_list: bool) -> s
     is_array = isinstance(items, list)
     opening, closing = ("[", "]") if is_array else ("{", "}")
     count = f"…{len(items):,} {'items' if is_array else 'keys'}"
-    if items and (room < _SMALLEST_CONTAINER or depth > _DEEPEST):
+    if not items:
+        return opening + closing
+    if room < _SMALLEST_CONTAINER or depth > _DEEPEST:
         return opening + count + closing
 
     members = _first_members(items, room)
