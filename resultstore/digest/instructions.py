@@ -14,6 +14,7 @@ from .words import RULE
 
 # Shares of the digest.
 _PASTES = 0.2  # past this, long messages start with their best sentences, and the rest compete with other text
+_WITH_TASK = 0.5  # a long first message, such as a plan, is whole while all instructions leave half for the rest
 _REMINDERS = 0.1  # past this, a reminder goes once a newer one of its kind has come
 _HOST = 0.45  # context files are standing instructions, so they stay whole up to here
 _ALL = 0.8  # the rest is kept for saying what was done
@@ -43,16 +44,15 @@ class Instructions:
         hosts = list({entry.said: entry for entry in entries if entry.kind == "host"}.values())
         self._note_repeats(users)
         self._sizes = {entry: self._size(entry) for entry in (*users, *hosts)}
-        self._drop(_outdated(hosts), hosts, _REMINDERS * budget)
-        self._shrink(hosts, _HOST * budget, _LONG_MESSAGE, evenly=True)
-        if self._total(hosts) > _HOST * budget:
-            self._drop(_most_routine_first(hosts), hosts, _HOST * budget)
+
         # The first message usually sets the task, so it is the last to give way.
-        self._shrink([*users[1:], *users[:1]], _PASTES * budget, _PASTE)
-        everyone = [*hosts, *users[1:], *users[:1]]
-        self._shrink(everyone, _ALL * budget, _LONG_MESSAGE)
-        if self._total(everyone) > _ALL * budget:
-            self._drop([*_most_routine_first(everyone[:-1]), *everyone[-1:]], everyone, _ALL * budget)
+        task, later = users[:1], users[1:]
+        everyone = [*hosts, *later, *task]
+        self._fit_hosts(hosts, budget)
+        self._shrink(later, _PASTES * budget, _PASTE)
+        if self._total(everyone) > _WITH_TASK * budget:
+            self._shrink([*later, *task], _PASTES * budget, _PASTE)
+        self._fit_all(everyone, _ALL * budget)
         self.archived = sum(entry not in self._sizes for entry in users)
         """How many of the user's messages did not fit."""
 
@@ -68,6 +68,20 @@ class Instructions:
             return False
         # Units leave out colour codes and padding, which may be most of a message.
         return _TAG_TOKENS + self._count(entry.said) <= _WORTH_CLEANING * self._size_of_excerpt(entry, units)
+
+    def _fit_hosts(self, hosts: list[Entry], budget: int) -> None:
+        self._drop(_outdated(hosts), hosts, _REMINDERS * budget)
+        room = _HOST * budget
+        self._shrink(hosts, room, _LONG_MESSAGE, evenly=True)
+        if self._total(hosts) > room:
+            self._drop(_most_routine_first(hosts), hosts, room)
+
+    def _fit_all(self, entries: list[Entry], room: float) -> None:
+        """The last of them is the last to go."""
+        self._shrink(entries, room, _LONG_MESSAGE)
+        if self._total(entries) > room:
+            *others, last = entries
+            self._drop([*_most_routine_first(others), last], entries, room)
 
     def _note_repeats(self, users: list[Entry]) -> None:
         firsts: dict[str, Entry] = {}

@@ -59,7 +59,7 @@ def paste_features(entry: Entry, repeats: list[int]) -> UnitFeatures:
             "rule": bool(words.RULE.search(unit.lower())),
             "prose": is_prose(unit),
             "message_edge": at in (0, len(units) - 1),
-            "fragment": leads_in(unit),
+            "fragment": at > 0 and leads_in(unit),  # "Do the following:" at its start is the request itself
         }
         for at, unit in enumerate(units)
     }

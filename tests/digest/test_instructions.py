@@ -5,7 +5,7 @@ import random
 import pytest
 
 from resultstore import Session
-from tests.support.digests import digest_of, talk
+from tests.support.digests import crowded_digest, digest_of, talk
 
 # The last two languages are in no word list.
 TALK = {
@@ -39,3 +39,30 @@ def test_an_instruction_in_the_middle_of_a_paste_stays(tmp_path, rule, chatter):
         sentences[70:70] = [rule] if paste == 3 else []
         history += talk(" ".join(sentences), "Ok." if paste else None)
     assert rule in digest_of(Session(root=tmp_path, window=8000).prepare(history + talk("And?", "Ok.")))
+
+
+def plan(steps):
+    sections = (
+        f"## Step {n}\nMove the table orders_{n} to the new schema, and rebuild its index." for n in range(steps)
+    )
+    return "Carry out the following plan:\n\n" + "\n\n".join(sections)
+
+
+def test_a_long_task_stays_whole_while_it_leaves_room_for_the_rest(tmp_path):
+    task = plan(90)  # a third of the digest
+    assert task in crowded_digest(tmp_path, talk(task))
+
+
+def test_a_task_that_must_be_cut_keeps_its_opening_request(tmp_path):
+    task = plan(10) + "".join(f"\nNever touch the table audit_{'abcdefghij'[n % 10] * n}." for n in range(1, 120))
+    digest = crowded_digest(tmp_path, talk(task))
+    assert task not in digest
+    assert '<user turn="1">Carry out the following plan:' in digest
+
+
+def test_a_long_task_gives_way_to_the_hosts_instructions(tmp_path):
+    rules = "".join(f"Keep the module billing_{n} free of imports from the web layer.\n" for n in range(120))
+    reminder = f"<system-reminder>\n{rules}</system-reminder>"
+    digest = crowded_digest(tmp_path, talk(f"{reminder}\n{plan(90)}"))
+    assert reminder in digest
+    assert plan(90) not in digest
