@@ -9,10 +9,16 @@ from ..storage import Blob
 FRAME_BYTES = 260  # a header, and a footer but for the arguments that it repeats
 LEAST_BODY_BYTES = 300  # a few lines; with less, paging would hardly advance
 END = "End."
+JSON_STARTS = (b"{", b"[", b'"')
+
+_MOST_CONTINUATION_BYTES = 3  # in UTF-8, after the first byte of a character
+_CUT_MARK_BYTES = len("…".encode())
+_LINE_END = re.compile(rb"\r?\n|$")
 
 
 def next_call(**arguments: object) -> str:
-    text = json.dumps({name: value for name, value in arguments.items() if value is not None}, ensure_ascii=False)
+    given = {name: value for name, value in arguments.items() if value is not None}
+    text = json.dumps(given, ensure_ascii=False)
     return "Next: " + text.encode(errors="backslashreplace").decode()
 
 
@@ -24,21 +30,39 @@ def body_room(answer_bytes: int, repeated: str) -> int:
     return room
 
 
+def line_size(text: str) -> int:
+    """The bytes that it takes on a page, with its line break. An empty text stands for one that is not shown."""
+    return len(text.encode()) + 1 if text else 0
+
+
 def valid(data: bytes) -> bytes:
     """Each byte that is not UTF-8 becomes "?", which keeps sizes and offsets."""
-    return data if data.isascii() else data.decode(errors="surrogateescape").encode(errors="replace")
+    if data.isascii():
+        return data
+    return data.decode(errors="surrogateescape").encode(errors="replace")
 
 
 def char_start(data: bytes, at: int) -> int:
     """`at`, moved back to the start of the character that it falls in."""
-    return next((i for i in range(at, max(at - 4, -1), -1) if i >= len(data) or data[i] & 0xC0 != 0x80), at)
+    earliest = max(at - _MOST_CONTINUATION_BYTES, 0)
+    for start in range(at, earliest - 1, -1):
+        if start >= len(data) or not _is_continuation(data[start]):
+            return start
+    return at  # it is not UTF-8
+
+
+def _is_continuation(byte: int) -> bool:
+    return byte & 0b1100_0000 == 0b1000_0000
 
 
 def fit(data: bytes, room: int) -> bytes:
     """The start of `data` that fits, in whole lines unless that wastes half of the room."""
     if len(data) <= room:
         return data
-    return data[: data.rfind(b"\n", room // 2, room) + 1 or char_start(data, room)]
+    last_newline = data.rfind(b"\n", room // 2, room)
+    if last_newline >= 0:
+        return data[: last_newline + 1]
+    return data[: char_start(data, room)]
 
 
 def shortened(text: str, room: int) -> str:
@@ -46,31 +70,38 @@ def shortened(text: str, room: int) -> str:
     data = text.encode(errors="replace")
     if len(data) <= room:
         return data.decode()
-    return data[: char_start(data, room - len("…".encode()))].decode() + "…"
+    end = char_start(data, room - _CUT_MARK_BYTES)
+    return data[:end].decode() + "…"
 
 
 def excerpt(data: bytes, start: int, end: int) -> str:
     """A part of a text, with "…" where it cuts a line."""
-    start, end = char_start(data, start), char_start(data, end)
-    before = "…" if start and data[start - 1] != ord("\n") else ""
-    after = "" if re.match(rb"\r?\n|$", data[end : end + 2]) else "…"
-    return before + valid(data[start:end]).decode() + after
+    start = char_start(data, start)
+    end = char_start(data, end)
+    text = valid(data[start:end]).decode()
+    if start and data[start - 1] != ord("\n"):
+        text = "…" + text
+    if not _LINE_END.match(data[end : end + 2]):
+        text += "…"
+    return text
 
 
 def read_page(blob: Blob, start: int, end: int, last_line: int | None, room: int) -> str:
     """The first page of a range of bytes. `last_line` is given if the range was asked for in lines."""
-    base = max(start - 3, 0)
-    data = blob.read(base, min(start + room + 1, end))
+    base = max(start - _MOST_CONTINUATION_BYTES, 0)
+    data = blob.read(base, min(start + room + 1, end))  # one byte more shows `fit` that it has to cut
     if blob.form != "bytes":
         start = base + char_start(data, start - base)
     page = fit(data[start - base :], room)
     stop = start + len(page)
-    first = blob.line_at(start) if page else blob.lines
-    last = first + page.count(b"\n", 0, -1)
     body = valid(page)
+
+    first = blob.line_at(start) if page else blob.lines
+    last = first + page.count(b"\n", 0, -1)  # a closing line break starts no line
     header = f"{blob.handle}: lines {first}-{last} of {blob.lines}, bytes {start}-{stop} of {blob.size}"
     if body != page:
         header += "; ? stands for a byte that is not UTF-8"
+
     if stop >= end:
         footer = END if end == blob.size else "End of the range."
     elif last_line is None:
