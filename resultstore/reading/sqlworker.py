@@ -20,11 +20,13 @@ MEMORY_BYTES = 256 << 20  # twice the largest input
 _COUNTED_ROWS = 100_000  # past the page, to say how long the answer is
 _MOST_FOR_MEDIAN = 3_000_000  # they are held outside SQLite's limit
 _MOST_PARAMETERS = 999  # of one statement, in the oldest SQLite
+_STEPS_BETWEEN_CHECKS = 10_000  # of SQLite's virtual machine; each look at the clock is a call into Python
+_SIZE_BYTES = 8  # each value of the input is preceded by its size
 _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 
 
 def receive() -> "Any":
-    size = int.from_bytes(sys.stdin.buffer.read(8))
+    size = int.from_bytes(sys.stdin.buffer.read(_SIZE_BYTES))
     return marshal.loads(sys.stdin.buffer.read(size))
 
 
@@ -32,34 +34,57 @@ def load(database: sqlite3.Connection, create: str, insert: str) -> int:
     """Returns the number of rows."""
     database.execute(create)
     count = 0
-    while (columns := receive()) is not None:
-        # One statement for many rows is twice as quick as one for each.
-        row = f"({', '.join('?' * len(columns))})"
-        step = max(_MOST_PARAMETERS // len(columns), 1)
-        for start in range(0, len(columns[0]), step):
-            rows = min(step, len(columns[0]) - start)
-            values = [None] * (rows * len(columns))
-            for number, cells in enumerate(columns):
-                values[number :: len(columns)] = cells[start : start + step]
-            database.execute(f"{insert} {', '.join([row] * rows)}", values)
-            count += rows
+    for columns in iter(receive, None):
+        insert_batch(database, insert, columns)
+        count += len(columns[0])
     database.commit()
     return count
 
 
+def insert_batch(database: sqlite3.Connection, insert: str, columns: "list[list[Any]]") -> None:
+    """One statement for many rows is twice as quick as one for each."""
+    width = len(columns)
+    height = len(columns[0])
+    one_row = f"({placeholders(width)})"
+    step = max(_MOST_PARAMETERS // width, 1)
+    for start in range(0, height, step):
+        rows = min(step, height - start)
+        values = [None] * (rows * width)
+        for number, cells in enumerate(columns):  # the statement takes them row by row
+            values[number::width] = cells[start : start + step]
+        all_rows = ", ".join([one_row] * rows)
+        database.execute(f"{insert} {all_rows}", values)
+
+
+def placeholders(count: int) -> str:
+    return ", ".join("?" * count)
+
+
 def restrict(database: sqlite3.Connection, seconds: float) -> None:
     database.execute("select * from json_each('[]'), json_tree('[]')")  # their first use looks like a write
-    database.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _ALLOWED else sqlite3.SQLITE_DENY)
+    database.set_authorizer(authorize)
     deadline = time.process_time() + seconds
-    database.set_progress_handler(lambda: time.process_time() > deadline, 10_000)
+    database.set_progress_handler(lambda: time.process_time() > deadline, _STEPS_BETWEEN_CHECKS)
+
+
+def authorize(action: int, *_: object) -> int:
+    return sqlite3.SQLITE_OK if action in _ALLOWED else sqlite3.SQLITE_DENY
 
 
 def add_functions(database: sqlite3.Connection) -> None:
     database.create_aggregate("median", 1, Median)  # type: ignore[arg-type]
     database.create_function("regexp", 2, regexp)
     # SQLite's own change only ASCII letters.
-    database.create_function("lower", 1, lambda text: text.lower() if isinstance(text, str) else text)
-    database.create_function("upper", 1, lambda text: text.upper() if isinstance(text, str) else text)
+    database.create_function("lower", 1, lower)
+    database.create_function("upper", 1, upper)
+
+
+def lower(value: "Any") -> "Any":
+    return value.lower() if isinstance(value, str) else value
+
+
+def upper(value: "Any") -> "Any":
+    return value.upper() if isinstance(value, str) else value
 
 
 def fold_case_in_like(database: sqlite3.Connection) -> None:
@@ -67,8 +92,9 @@ def fold_case_in_like(database: sqlite3.Connection) -> None:
     plain = sqlite3.connect(":memory:")
 
     def like(*arguments: object) -> "Any":
-        lowered = [each.lower() if isinstance(each, str) else each for each in arguments]
-        return plain.execute(f"select like({', '.join('?' * len(lowered))})", lowered).fetchone()[0]
+        lowered = list(map(lower, arguments))
+        cursor = plain.execute(f"select like({placeholders(len(lowered))})", lowered)
+        return cursor.fetchone()[0]
 
     database.create_function("like", 2, like)
     database.create_function("like", 3, like)
@@ -99,15 +125,29 @@ def regexp(pattern: str, text: object) -> bool | None:
 def query(database: sqlite3.Connection, sql: str, skip: int, room: int) -> dict[str, object]:
     """More rows than fit in `room`, if there are that many, with no cell much longer than it."""
     cursor = database.execute(sql)
-    rows, count, left = [], 0, room
+    last_counted = skip + _COUNTED_ROWS
+    rows = []
+    count = 0
+    left = room
     for count, row in enumerate(cursor, 1):
         if count > skip and left >= 0:
-            rows.append([cell[: room + 1] if isinstance(cell, str | bytes) else cell for cell in row])
-            left -= sum(len(cell) + 1 if isinstance(cell, str) else 2 for cell in rows[-1])
-        if count > skip + _COUNTED_ROWS:
+            cells = [clipped(cell, room + 1) for cell in row]
+            rows.append(cells)
+            left -= sum(map(least_size, cells))
+        if count > last_counted:
             break
     titles = [column[0] for column in cursor.description]
-    return {"titles": titles, "rows": rows, "count": count, "is_counted": count <= skip + _COUNTED_ROWS}
+    return {"titles": titles, "rows": rows, "count": count, "is_counted": count <= last_counted}
+
+
+def clipped(cell: object, length: int) -> object:
+    return cell[:length] if isinstance(cell, str | bytes) else cell
+
+
+def least_size(cell: object) -> int:
+    """The bytes that it takes on a page at the least, with the tab after it."""
+    characters = len(cell) if isinstance(cell, str) else 1
+    return characters + 1
 
 
 def main() -> None:
@@ -122,7 +162,8 @@ def main() -> None:
         database.execute("pragma temp_store = memory")
         table_rows = [load(database, create, insert) for create, insert in job["tables"]]
         restrict(database, job["seconds"])
-        outcome = query(database, job["sql"], job["skip"], job["room"]) | {"table_rows": table_rows}
+        outcome = query(database, job["sql"], job["skip"], job["room"])
+        outcome["table_rows"] = table_rows
     except MemoryError:
         outcome = {"error": "out of memory"}
     except sqlite3.Error as error:
