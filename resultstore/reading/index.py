@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 
+from .pages import JSON_STARTS
 from .passages import Passage
 from .terms import spaced
 
@@ -80,5 +81,5 @@ def phrase(text: str) -> str:
 
 def _words(passage: Passage) -> str:
     text = passage.text
-    is_json = text.large is not None or text.data.startswith((b"{", b"[", b'"'))
+    is_json = text.large is not None or text.data.startswith(JSON_STARTS)
     return spaced(f"{text.speaker} {text.tool} {passage.decoded()}", is_json=is_json)

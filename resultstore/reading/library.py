@@ -16,6 +16,7 @@ LARGEST_INDEXED_RESULT = 2 << 20  # a larger one is quicker to scan a few times 
 ALL_INDEXED_RESULTS = 16 << 20  # which keeps the index near 100 MB
 
 _OWN_ANSWER = re.compile(r"r_[a-z0-9]{8,}: |Found |No exact match|Error: ")
+_OPENING_BYTES = 100  # of a result; more than `_OWN_ANSWER` needs
 
 
 class Library:
@@ -58,7 +59,8 @@ class Library:
         else:
             text.data = blob.read()
             self._room -= blob.size
-        if not _is_echo(blob.label, text.data[:100].decode(errors="ignore")):
+        opening = text.data[:_OPENING_BYTES].decode(errors="ignore")
+        if not _is_echo(blob.label, opening):
             self._results[handle] = text
 
     def _archived(self, notes: list[Note]) -> list[Text]:
@@ -69,7 +71,10 @@ class Library:
             if note.kind in ATTACHMENTS or is_lookup or _is_echo(note.tool, note.text):
                 continue
             text = self._text_of(note)
-            text.kind, text.tool, text.speaker, text.turn = note.kind, note.tool, note.speaker, note.position + 1
+            text.kind = note.kind
+            text.tool = note.tool
+            text.speaker = note.speaker
+            text.turn = note.position + 1
             if note.kind == "call":
                 calls[note.call] = text
             elif note.call and note.call in calls:
@@ -101,11 +106,14 @@ class Library:
     def _add(self, texts: list[Text]) -> None:
         passages: list[Passage] = []
         for text in texts:
-            if text not in self.texts:
-                first = len(self.index.passages) + len(passages)
-                passages += split(text, text.data, size=SPEECH_BYTES if text.is_speech else PASSAGE_BYTES)
-                text.rows = range(first, len(self.index.passages) + len(passages))
-                self.texts[text] = None
+            if text in self.texts:
+                continue
+            size = SPEECH_BYTES if text.is_speech else PASSAGE_BYTES
+            own = list(split(text, text.data, size=size))
+            first_row = len(self.index.passages) + len(passages)
+            text.rows = range(first_row, first_row + len(own))
+            passages += own
+            self.texts[text] = None
         self.index.add(passages)
 
 

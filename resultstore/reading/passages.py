@@ -7,6 +7,7 @@ import msgspec
 from ..storage import Blob
 from ..text import sentences
 from .pages import char_start
+from .terms import fold
 
 PASSAGE_BYTES = 300  # a few sentences or lines of code. From 200 to 400, answers hold the evidence equally often
 SPEECH_BYTES = 400  # so that most of what people say in one go stays in one piece
@@ -56,6 +57,9 @@ class Passage(msgspec.Struct, eq=False):
 
     def decoded(self) -> str:
         return self.data.decode(errors="replace")
+
+    def folded(self) -> str:
+        return fold(self.decoded())
 
 
 def split(text: Text, data: bytes, base: int = 0, size: int = PASSAGE_BYTES) -> Iterator[Passage]:

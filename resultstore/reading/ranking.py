@@ -1,17 +1,15 @@
-"""Which passages answer a query, in which order. The index scores each term; this adds what a conversation tells."""
+"""How well each passage answers a query. The index scores each term; this adds what a conversation tells."""
 
 import heapq
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import accumulate
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from .hits import surroundings
 from .index import Index, phrase
-from .passages import Passage, Text
-from .terms import Query, fold, other_forms, root, spaced
+from .passages import Text
+from .terms import Query, fold, other_forms, root
 
 MOST_HITS = 200  # past these, other words serve better than more pages
 
@@ -23,17 +21,15 @@ _NEIGHBOUR = 0.5  # a word in the next passage or turn: an answer seldom repeats
 _BY_KIND = {"user": 1.45, "assistant": 1.35}  # what is said is denser in facts than what tools print
 _NAMED_AUTHOR = 1.5  # "What did Ana say": by her
 _NEWEST = 0.3  # added for the last turn, and less for earlier ones
-_SAME_TEXT = 0.92  # for each passage of the text that is already shown
-_ALIKE = 0.5  # for a passage that shares most of its words with one that is already shown
-_MOST_WORDS = 0.7  # of the words of both
-_LATER_STATE = 0.5  # of the best score: what a later passage needs to count as being about the same thing
 
 # Three budgets keep a search of a long history near 20 ms. Each counts the rows that hold terms, the rarest term first.
 _SCORED_ROWS = 500  # these terms are scored in every row; the others only in candidates
 _RANKED_ROWS = 10_000  # these choose the candidates
 _USED_ROWS = 15_000  # the terms after these say the least, and are dropped
-_FEWEST_TERMS = 3
+_FEWEST_TERMS = 3  # are used however many rows hold them
 _CANDIDATES = 100  # four pages of hits
+_WEIGHTED = 3 * MOST_HITS  # more than are shown, since who said it and when may lift a row among the hits
+
 _AUTHOR_LABEL = re.compile(rb"(?:[\[(][^\n]{1,50}?[\])] ?)?([^\s:]{2,30}):")  # "Ana: hi", "[8 May] Ana: hi"
 
 Scores = dict[int, float]
@@ -53,34 +49,32 @@ class _Term(NamedTuple):
 def score(index: Index, query: Query) -> Scores:
     """The best rows, the best first."""
     terms = sorted(_terms(index, query), key=lambda term: term.rows)
-    terms = terms[: max(len(_rarest(terms, _USED_ROWS)), _FEWEST_TERMS)]
-    totals: Scores = defaultdict(float)
-    rare = _rarest(terms, _SCORED_ROWS)
-    common = terms[len(rare) :]
-    for term in rare:
-        _add_term(index, term, totals, among=None)
-    if common:
-        candidates = {*_best(totals, _CANDIDATES), *_candidates(index, terms)}
-        among = {near for row in candidates for near in (row, *neighbours(index, row))}
-        for term in common:
-            _add_term(index, term, totals, among)
-        totals = {row: totals[row] for row in candidates}
+    affordable = _rarest(terms, _USED_ROWS)
+    used = terms[: max(len(affordable), _FEWEST_TERMS)]
+    totals = _totals(index, used)
+
     words = set(query.words)
-    weighted = {row: totals[row] * _prior(index, row, words) for row in _best(totals, 3 * MOST_HITS)}
+    weighted = {row: totals[row] * _prior(index, row, words) for row in _best(totals, _WEIGHTED)}
     return {row: weighted[row] for row in _best(weighted, MOST_HITS)}
 
 
-def in_order(index: Index, query: Query, scores: Scores, exact: list[int]) -> Iterator[Passage]:
-    """Exact matches lead. The latest word on the matter comes second, so that it is always on the first page."""
-    rows = exact or _with_identifier(index, query, scores)
-    best = rows[:1] or list(scores)[:1]
-    if not best:
-        return
-    related = exact or [row for row in scores if scores[row] >= _LATER_STATE * scores[best[0]]]
-    latest = max(related, key=lambda row: (index.passages[row].text.turn, row))
-    leading = [index.passages[row] for row in dict.fromkeys([*best, latest, *rows])]
-    yield from leading
-    yield from _varied(index, scores, leading)
+def _totals(index: Index, terms: list[_Term]) -> Scores:
+    """The sum of the terms' scores for each row that may be among the best. `terms` come rarest first."""
+    rare = _rarest(terms, _SCORED_ROWS)
+    common = terms[len(rare) :]
+    totals: Scores = defaultdict(float)
+    for term in rare:
+        _add_term(index, term, totals, among=None)
+    if not common:
+        return totals
+
+    candidates = {*_best(totals, _CANDIDATES), *_candidates(index, terms)}
+    among = set(candidates)
+    for row in candidates:
+        among.update(neighbours(index, row))
+    for term in common:
+        _add_term(index, term, totals, among)
+    return {row: totals[row] for row in candidates}
 
 
 def neighbours(index: Index, row: int) -> list[int]:
@@ -103,21 +97,35 @@ def neighbours(index: Index, row: int) -> list[int]:
 
 
 def _terms(index: Index, query: Query) -> Iterator[_Term]:
-    terms: list[dict[str, float]] = [{phrase(words): _CLUE} for words in (*query.clues, *query.identifiers)]
+    for clue in (*query.clues, *query.identifiers):
+        expression = phrase(clue)
+        rows = index.count(expression)
+        if rows:
+            yield _Term(rows, {expression: _CLUE})
     for word in query.words:
-        spellings = {phrase(word): 1.0}
-        spellings |= {phrase(form): _ROOT for form in other_forms(word)}
-        if root(word):
-            spellings[phrase(root(word)) + "*"] = _ROOT
-        terms.append(spellings)
-    for spellings in terms:
-        counts = {expression: index.count(expression) for expression in spellings}
-        word, *others = spellings
-        # A root that is in as many passages as its word is in the same ones.
-        useless = [other for other in others if other.endswith("*") and counts[other] == counts[word]]
-        useful = {each: weight for each, weight in spellings.items() if counts[each] and each not in useless}
-        if useful:
-            yield _Term(max(counts.values()), useful)
+        term = _term_for_word(index, word)
+        if term.spellings:
+            yield term
+
+
+def _term_for_word(index: Index, word: str) -> _Term:
+    """With those of its spellings that find something."""
+    itself = phrase(word)
+    weights = {itself: 1.0}
+    for form in other_forms(word):
+        weights[phrase(form)] = _ROOT
+    counts = {expression: index.count(expression) for expression in weights}
+
+    start = root(word)
+    if start:
+        prefix = phrase(start) + "*"
+        rows = index.count(prefix)
+        if rows != counts[itself]:  # a root that is in as many passages as its word is in the same ones
+            weights[prefix] = _ROOT
+            counts[prefix] = rows
+
+    found = {expression: weight for expression, weight in weights.items() if counts[expression]}
+    return _Term(max(counts.values()), found)
 
 
 def _add_term(index: Index, term: _Term, totals: Scores, among: set[int] | None) -> None:
@@ -137,7 +145,11 @@ def _add_term(index: Index, term: _Term, totals: Scores, among: set[int] | None)
 
 def _rarest(terms: list[_Term], rows: int) -> list[_Term]:
     """The first terms, as many as are in so many rows together."""
-    return [term for term, total in zip(terms, accumulate(term.rows for term in terms), strict=True) if total <= rows]
+    for number, term in enumerate(terms):
+        rows -= term.rows
+        if rows < 0:
+            return terms[:number]
+    return terms
 
 
 def _candidates(index: Index, terms: list[_Term]) -> list[int]:
@@ -164,50 +176,22 @@ def _prior(index: Index, row: int, words: set[str]) -> float:
     weight = _BY_KIND.get(text.kind, 1)
     if text.is_speech and not words.isdisjoint(_names(text)):
         weight *= _NAMED_AUTHOR
-    lateness = text.turn / max(index.last_turn, text.turn) if text.turn else 1
-    return weight * (1 + _NEWEST * lateness)
+    return weight * (1 + _NEWEST * _lateness(index, text))
+
+
+def _lateness(index: Index, text: Text) -> float:
+    """From 0 at the start of the conversation to 1 at its end."""
+    if not text.turn:  # its message is still in the context
+        return 1
+    return text.turn / max(index.last_turn, text.turn)
 
 
 def _names(text: Text) -> list[str]:
-    label = _AUTHOR_LABEL.match(text.data)
-    author = text.speaker or (label[1].decode(errors="replace") if label else "")
+    """The words by which a question may name its author."""
+    author = text.speaker or _labelled_author(text)
     return [text.kind, *fold(author).split()]
 
 
-def _with_identifier(index: Index, query: Query, scores: Scores) -> list[int]:
-    """The best row that holds the question's rarest identifier, if there is one."""
-    holders = []
-    for identifier in map(fold, query.identifiers):
-        rows = [row for row in scores if identifier in fold(index.passages[row].decoded())]
-        if rows:
-            holders.append(rows)
-    return min(holders, key=len, default=[])[:1]
-
-
-def _varied(index: Index, scores: Scores, leading: Iterable[Passage]) -> Iterator[Passage]:
-    """By score, but more of the same has to wait: agents read and print the same lines again and again."""
-
-    @cache
-    def words(passage: Passage) -> set[str]:
-        return set(re.findall(r"\w+", spaced(passage.decoded(), is_json=True)))
-
-    def is_alike(one: Passage, other: Passage) -> bool:
-        shared = len(words(one) & words(other))
-        return shared > _MOST_WORDS * (len(words(one)) + len(words(other)) - shared)
-
-    shown = list(leading)
-    by_text = Counter(passage.text for passage in shown)
-    # Scores only fall, so one that is still the best after being brought up to date is the best.
-    queue = [(-value, row, -1, False) for row, value in scores.items() if index.passages[row] not in shown]
-    heapq.heapify(queue)
-    while queue:
-        _, row, compared, repeats = heapq.heappop(queue)
-        passage = index.passages[row]
-        if compared == len(shown):
-            shown.append(passage)
-            by_text[passage.text] += 1
-            yield passage
-            continue
-        repeats = repeats or any(is_alike(passage, other) for other in shown[max(compared, 0) :])
-        value = scores[row] * _SAME_TEXT ** by_text[passage.text] * (_ALIKE if repeats else 1)
-        heapq.heappush(queue, (-value, row, len(shown), repeats))
+def _labelled_author(text: Text) -> str:
+    label = _AUTHOR_LABEL.match(text.data)
+    return label[1].decode(errors="replace") if label else ""

@@ -16,6 +16,7 @@ _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"  #
 _WORD = re.compile(f"{_LETTER}+")
 _COMPOUND = re.compile(rf"_*+{_LETTER}+(?:[-_./:@,\\]+{_LETTER}+)*_*")
 _MARK_OF_IDENTIFIER = re.compile(r"[\d_./:@\\]|[a-z][A-Z]")
+_SHORTEST_IDENTIFIER = 3  # characters
 _HUMP = re.compile(r"[A-Z](?<=[a-z][A-Z])")  # the capital comes first, because `re` then skips ahead to it
 _ESCAPED_CHARACTERS = re.compile(r"(?:\\u(?!00[01])[0-9a-fA-F]{4})+")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
@@ -111,23 +112,39 @@ def _after_space(capital: re.Match[str]) -> str:
 def parse_query(text: str) -> Query:
     text = unescaped(text.encode(errors="replace").decode())
     text = text.strip(_QUOTES) or text
-    words, identifiers = [], []
+    words = []
+    identifiers = []
     for compound in _COMPOUND.findall(_VOWEL_POINTS.sub("", text)):
-        parts = _WORD.findall(spaced(compound))
-        words += parts
-        if _MARK_OF_IDENTIFIER.search(compound) and len(compound) > 2:
+        words += _WORD.findall(spaced(compound))
+        if _MARK_OF_IDENTIFIER.search(compound) and len(compound) >= _SHORTEST_IDENTIFIER:
             identifiers.append(compound)
-    clues = [f"{first} {second}" for first, second in pairwise(words) if _FILLER.isdisjoint((first, second))]
+
+    clues = [" ".join(pair) for pair in pairwise(words) if _FILLER.isdisjoint(pair)]
+    clues += _HAN.findall(text)
+
     words += [fold(name) for name in identifiers if name.isalpha()]  # "GitHub" is also written "github"
     words += [re.sub("[.,]", "", number) for number in _GROUPED_NUMBER.findall(text)]
-    for run in _UNSPACED_RUN.findall(fold(text)):
-        words += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
-    clues += _HAN.findall(text)
-    words = [word for word in words if word not in _FILLER] or words
+    words += _character_pairs(fold(text))
+    telling = [word for word in words if word not in _FILLER]
+
     is_one_word = len(text.split()) == 1 and not _UNSPACED_RUN.search(text)
     is_plain_word = _WORD.fullmatch(text) and not any(map(str.isdigit, text))
-    is_identifier = is_one_word and not is_plain_word
-    return Query(fold(text), is_one_word, is_identifier, _first(words), _first(clues), _first(identifiers))
+    return Query(
+        exact=fold(text),
+        is_one_word=is_one_word,
+        is_identifier=is_one_word and not is_plain_word,
+        words=_first(telling or words),
+        clues=_first(clues),
+        identifiers=_first(identifiers),
+    )
+
+
+def _character_pairs(text: str) -> list[str]:
+    """They stand in for the words of a script without spaces. A lone character stands for itself."""
+    pairs = []
+    for run in _UNSPACED_RUN.findall(text):
+        pairs += [first + second for first, second in pairwise(run)] or [run]
+    return pairs
 
 
 def root(word: str) -> str:
