@@ -1,5 +1,6 @@
 """A model's JMESPath query on a stored result, in bounded time and memory."""
 
+import contextlib
 import io
 import json
 import re
@@ -22,6 +23,13 @@ MAX_BYTES = 32 << 20  # as Python objects, it takes about ten times that
 MAX_VALUES = 2_000_000  # in a document; a query may build twice as many
 MAX_SECONDS = 5.0  # as for patterns and SQL
 
+# What a query builds is counted in values.
+_BUDGET_FOR_ANY_DOCUMENT = 200_000
+_BUDGET_PER_BYTE = 2  # of the document
+_CHARS_PER_VALUE = 16
+_REFERENCES_PER_VALUE = 4  # a copied list shares its members, so it costs less than building them
+
+_MARKS_OF_A_VALUE = b",:[{\n"  # one stands before each value, so they tell a document's size without a parse
 _SYNTAX = "JMESPath examples: keys(@), items[0].name, items[?id=='a' && size>`5`], \"odd-key\", length(items)."
 # JMESPath wants `5` and `true` in backticks, and models forget them. Quoted text is matched only to be passed over.
 _BARE_LITERAL = re.compile(
@@ -36,23 +44,53 @@ _Spelled = type("float", (float,), {"__slots__": ("spelling",)})
 
 
 def read_json(blob: Blob, query: str, offset: int, room: int) -> str:
-    try:
-        tree = jmespath.compile(_as_meant(query)).parsed
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"Invalid query at character {getattr(error, 'lex_position', 0)}. {_SYNTAX}") from None
+    tree = _parse(query)
     document = _load(blob)
     slips = Slips(query)
-    try:
-        interpreter = _Bounded(min(2 * MAX_VALUES, 200_000 + 2 * blob.size), slips)
+    budget = min(2 * MAX_VALUES, _BUDGET_FOR_ANY_DOCUMENT + _BUDGET_PER_BYTE * blob.size)
+    with _explaining_failure():
+        interpreter = _Bounded(budget, slips)
         value = interpreter.visit(tree, document)
         note = shortened(" ".join(slips.notes()), room // 2)
         room -= len(note.encode())
-        text = bytearray()
-        for piece in _spell(value, "\n"):
-            text += piece.encode(errors="backslashreplace")
-            interpreter.spend(0)
-            if len(text) > offset + room:
-                break
+        text = _spelled_past(offset + room, value, interpreter)
+    if offset >= len(text):
+        raise InvalidInput(f"With json, offset counts bytes of the answer, which has only {len(text)}.")
+
+    page = fit(bytes(text[offset : offset + room + 1]), room)
+    stop = offset + len(page)
+    if value is None:
+        header = f"{blob.handle}: nothing there. The top is {_describe(document)}; try keys(@)"
+    else:
+        header = f"{blob.handle}: {_describe(value)}"
+    if note:
+        header += f". {note}"
+    footer = END if stop == len(text) else next_call(handle=blob.handle, json=query, offset=stop)
+    return "\n".join([header, page.decode(errors="ignore"), footer])
+
+
+def _parse(query: str) -> Any:
+    try:
+        return jmespath.compile(_as_meant(query)).parsed
+    except (ValueError, RecursionError) as error:
+        position = getattr(error, "lex_position", 0)
+        raise InvalidInput(f"Invalid query at character {position}. {_SYNTAX}") from None
+
+
+def _as_meant(query: str) -> str:
+    query = re.sub(r"^\s*\$?\.?", "", query) or "@"  # "$.a" and ".a" mean "a"
+    return _BARE_LITERAL.sub(_in_backticks, query)
+
+
+def _in_backticks(match: re.Match[str]) -> str:
+    operator, literal = match.groups()
+    return f"{operator}`{literal}`" if operator else match[0]
+
+
+@contextlib.contextmanager
+def _explaining_failure() -> Iterator[None]:
+    try:
+        yield
     except RecursionError:
         raise LimitExceeded("The query or its answer is nested too deeply. Use pattern instead.") from None
     except JMESPathTypeError as error:  # its own message quotes the data
@@ -61,32 +99,33 @@ def read_json(blob: Blob, query: str, offset: int, room: int) -> str:
     except (TypeError, ValueError, ArithmeticError) as error:
         reason = error if isinstance(error, JMESPathError) else _MIXED_TYPES
         raise InvalidInput(f"The query failed: {reason}. {_SYNTAX}") from None
-    if offset >= len(text):
-        raise InvalidInput(f"With json, offset counts bytes of the answer, which has only {len(text)}.")
-    page = fit(bytes(text[offset : offset + room + 1]), room)
-    stop = offset + len(page)
-    about = _describe(value) if value is not None else f"nothing there. The top is {_describe(document)}; try keys(@)"
-    footer = END if stop == len(text) else next_call(handle=blob.handle, json=query, offset=stop)
-    header = f"{blob.handle}: {about}. {note}" if note else f"{blob.handle}: {about}"
-    return f"{header}\n{page.decode(errors='ignore')}\n{footer}"
 
 
-def _as_meant(query: str) -> str:
-    query = re.sub(r"^\s*\$?\.?", "", query) or "@"  # "$.a" and ".a" mean "a"
-    return _BARE_LITERAL.sub(lambda found: f"{found[1]}`{found[2]}`" if found[1] else found[0], query)
+def _spelled_past(size: int, value: Any, interpreter: "_Bounded") -> bytearray:
+    """The value as JSON: all of it, or a start of more than `size` bytes."""
+    text = bytearray()
+    for piece in _spell(value, "\n"):
+        text += piece.encode(errors="backslashreplace")
+        interpreter.spend(0)  # looks at the clock
+        if len(text) > size:
+            break
+    return text
 
 
 def _describe(value: Any) -> str:
-    if isinstance(value, list | dict):
-        return f"an {'array' if isinstance(value, list) else 'object'} of length {len(value)}"
+    if isinstance(value, list):
+        return f"an array of length {len(value)}"
+    if isinstance(value, dict):
+        return f"an object of length {len(value)}"
     return "one value"
 
 
 def _load(blob: Blob) -> Any:
     """The document; for JSON Lines, the array of its records."""
-    if blob.size > MAX_BYTES or sum(chunk.count(mark) for chunk in blob.chunks(0) for mark in b",:[{\n") > MAX_VALUES:
+    if blob.size > MAX_BYTES or _most_values_in(blob) > MAX_VALUES:
         raise LimitExceeded(f"json reads up to {MAX_BYTES >> 20} MiB and {MAX_VALUES:,} values. Use sql or pattern.")
-    text = blob.read(0, blob.size).decode("utf-8-sig", "replace" if blob.form == "bytes" else "surrogatepass")
+    errors = "replace" if blob.form == "bytes" else "surrogatepass"
+    text = blob.read(0, blob.size).decode("utf-8-sig", errors)
     # Calling a Python hook lets other threads run during a long parse.
     decoder = json.JSONDecoder(parse_float=_parse_float, object_hook=lambda members: members, strict=False)
     try:
@@ -96,6 +135,13 @@ def _load(blob: Blob) -> Any:
     except ValueError as error:
         where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InvalidInput(f"The result cannot be read as JSON{where}. Use pattern or lines instead.") from None
+
+
+def _most_values_in(blob: Blob) -> int:
+    count = 0
+    for chunk in blob.chunks(0):
+        count += sum(map(chunk.count, _MARKS_OF_A_VALUE))
+    return count
 
 
 def _parse_float(spelling: str) -> Any:
@@ -147,7 +193,7 @@ class _Bounded(TreeInterpreter, Functions):
         if node["type"] in _GROWING:
             self._weigh(result)
         elif node["type"] in _COPYING:
-            self.spend(len(result or ()) // 4)
+            self.spend(len(result or ()) // _REFERENCES_PER_VALUE)
         elif node["type"] == "comparator":
             self.spend(0)
         return result
@@ -174,11 +220,11 @@ class _Bounded(TreeInterpreter, Functions):
     def call_function(self, function_name: str, resolved_args: Any) -> Any:
         match function_name, resolved_args:
             case "join", [str(separator), list(parts)]:
-                self.spend(len(separator) * len(parts) // 16)
+                self.spend(len(separator) * len(parts) // _CHARS_PER_VALUE)
             case "to_string", [value] if not isinstance(value, str):
                 text = io.StringIO()
                 for piece in _spell(value):
-                    self.spend(text.write(piece) // 16)
+                    self.spend(text.write(piece) // _CHARS_PER_VALUE)
                 return text.getvalue()
             case "max" | "min" | "sort", [[first, *_]]:
                 self._slips.saw_ordered(first)
@@ -193,10 +239,12 @@ class _Bounded(TreeInterpreter, Functions):
         while pending:
             cost = 0
             for member in pending.pop():
-                cost += 1 + len(member) // 16 if isinstance(member, str) else 1
-                if isinstance(member, list):
+                cost += 1
+                if isinstance(member, str):
+                    cost += len(member) // _CHARS_PER_VALUE
+                elif isinstance(member, list):
                     pending.append(member)
                 elif isinstance(member, dict):
-                    cost += sum(map(len, member)) // 16
+                    cost += sum(map(len, member)) // _CHARS_PER_VALUE
                     pending.append(member.values())
             self.spend(cost)

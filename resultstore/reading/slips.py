@@ -8,6 +8,7 @@ from typing import Any
 
 _EXAMPLES = 4  # enough to show how values are spelt
 _KEYS_SHOWN = 30  # those of a wide record, in a few lines
+_BRIEF_CHARS = 30  # of a value that a note quotes, since all notes share the header line
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 Node = dict[str, Any]
@@ -20,7 +21,7 @@ class Slips:
         self._missed: dict[str, Any] = {}  # a key, and the first value that lacked it
         self._held: set[int] = set()  # the ids of comparisons that have had equal sides
         self._unequal: dict[int, list[tuple[Any, Any]]] = {}
-        self._indexed: list[Any] = []  # values that were no array
+        self._indexed: Any = None  # the last value that was indexed, and was no array
         self._has_indexed_array = False
         self._number_as_text = ""
 
@@ -28,7 +29,7 @@ class Slips:
         if isinstance(value, list):
             self._has_indexed_array = True
         elif value is not None:
-            self._indexed = [value]
+            self._indexed = value
 
     def saw_ordered(self, value: Any) -> None:
         if isinstance(value, str) and _NUMBER.fullmatch(value):
@@ -49,8 +50,8 @@ class Slips:
             examples.append((left, right))
 
     def notes(self) -> Iterator[str]:
-        if self._indexed and not self._has_indexed_array:
-            yield f"An index was applied to {_brief(self._indexed[0])}. For the first of a filter's results: | [0]."
+        if self._indexed is not None and not self._has_indexed_array:
+            yield f"An index was applied to {_brief(self._indexed)}. For the first of a filter's results: | [0]."
         if self._number_as_text:
             yield f"{_brief(self._number_as_text)} is text, where '9' > '10': order it by to_number(...)."
         for key, value in self._missed.items():
@@ -58,8 +59,7 @@ class Slips:
                 yield self._about_key(key, value)
         for node, examples in self._unequal.items():
             if examples and node not in self._held:
-                lefts, rights = (", ".join(dict.fromkeys(map(_brief, side))) for side in zip(*examples, strict=True))
-                yield f"One comparison never had equal sides, such as {lefts} against {rights}. Case and type count."
+                yield _about_unequal(examples)
 
     def _about_key(self, key: str, value: Any) -> str:
         if isinstance(value, list):
@@ -69,10 +69,27 @@ class Slips:
         note = f"No object there has the key {key}."
         if f'"{key}"' in self._query:
             note += f" Double quotes name a key; text takes single quotes: '{key}'."
-        return f"{note} Keys: {' '.join(', '.join(islice(value, _KEYS_SHOWN)).split())}."
+        keys = ", ".join(islice(value, _KEYS_SHOWN))
+        on_one_line = " ".join(keys.split())
+        return f"{note} Keys: {on_one_line}."
+
+
+def _about_unequal(examples: list[tuple[Any, Any]]) -> str:
+    lefts = _listed([left for left, _ in examples])
+    rights = _listed([right for _, right in examples])
+    return f"One comparison never had equal sides, such as {lefts} against {rights}. Case and type count."
+
+
+def _listed(values: list[Any]) -> str:
+    distinct = dict.fromkeys(map(_brief, values))
+    return ", ".join(distinct)
 
 
 def _brief(value: Any) -> str:
-    if isinstance(value, list | dict):
-        return "an array" if isinstance(value, list) else "an object"
-    return repr(value[:30]) if isinstance(value, str) else f"`{json.dumps(value)[:30]}`"
+    if isinstance(value, list):
+        return "an array"
+    if isinstance(value, dict):
+        return "an object"
+    if isinstance(value, str):
+        return repr(value[:_BRIEF_CHARS])
+    return f"`{json.dumps(value)[:_BRIEF_CHARS]}`"

@@ -9,6 +9,9 @@ from ..errors import InvalidInput
 
 READ, SEARCH = "read_result", "search_history"
 
+_LAST_LINES = re.compile(r"-(?P<count>[1-9]\d{0,17})")
+_LINE_RANGE = re.compile(r"(?P<first>\d{1,18})(?:(?P<dash>[-–:,]|\.\.|to)(?:(?P<last>\d{1,18})|end|-1)?)?")
+
 TOOLS: list[dict[str, Any]] = [
     {
         "name": READ,
@@ -88,16 +91,30 @@ def parse_count(name: str, value: object) -> int:
 
 def parse_lines(value: object, total: int) -> tuple[int, int]:
     """The first and last line meant by 5, "120-180", "120-", [120, 180] or "-20", the last twenty."""
-    parts = value if isinstance(value, list | tuple) else [value]
-    text = re.sub(r"[\sL\[\]\"']", "", ",".join(parse_text("lines", "" if part is None else part) for part in parts))
-    tail = re.fullmatch(r"-([1-9]\d{0,17})", text)
+    text = _range_as_text(value)
+    tail = _LAST_LINES.fullmatch(text)
     if tail:
-        return max(total - int(tail[1]), 0) + 1, total
-    span = re.fullmatch(r"(\d{1,18})(?:([-–:,]|\.\.|to)(?:(\d{1,18})|end|-1)?)?", text)
-    if not span or int(span[3] or span[1]) < int(span[1]):
+        left_out = max(total - int(tail["count"]), 0)
+        return left_out + 1, total
+
+    span = _LINE_RANGE.fullmatch(text)
+    if not span or _is_backwards(span):
         raise InvalidInput('lines takes one range: "120-180", "120", "120-" or, for the last twenty, "-20".')
-    first = max(int(span[1]), 1)
-    if first > max(total, 1):
+    first = max(int(span["first"]), 1)
+    if first > max(total, 1):  # an empty result can still be read from line 1
         raise InvalidInput(f"The result has only {total} lines.")
-    last = int(span[3] or total) if span[2] else first
-    return first, min(max(first, last), total)
+    last = first
+    if span["dash"]:
+        last = max(first, int(span["last"] or total))
+    return first, min(last, total)
+
+
+def _range_as_text(value: object) -> str:
+    """Without spaces, brackets, quotes, and the L of L120."""
+    parts = value if isinstance(value, list | tuple) else [value]
+    texts = ["" if part is None else parse_text("lines", part) for part in parts]
+    return re.sub(r"[\sL\[\]\"']", "", ",".join(texts))
+
+
+def _is_backwards(span: re.Match[str]) -> bool:
+    return span["last"] is not None and int(span["last"]) < int(span["first"])
