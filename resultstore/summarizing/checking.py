@@ -30,14 +30,12 @@ def checked(text: str, source: Source, max_tokens: int, counter: Counter) -> str
     for line in text[:_LONGEST_TEXT].splitlines():
         start, rest = _split_start(line.rstrip())
         kept = ""
-        for sentence in sentences(rest):
-            if sentence.strip() in seen:  # a small model may say the same until it is stopped
-                continue
-            if len(sentence) >= _SHORTEST_REPEAT:
-                seen.add(sentence.strip())
+        for sentence in _unrepeated(sentences(rest), seen):
             sentence = _checked_sentence(sentence, source, is_heading="#" in start)
             if counter.text(start + kept + sentence) >= max_tokens:
-                return "\n".join([*lines, start + kept.rstrip()] if kept else lines)
+                if kept:
+                    lines.append(start + kept.rstrip())
+                return "\n".join(lines)
             kept += sentence
         if kept.strip():
             lines.append(start + kept.rstrip())
@@ -48,7 +46,18 @@ def checked(text: str, source: Source, max_tokens: int, counter: Counter) -> str
 def whole_sentences(text: str) -> str:
     """For an answer that was cut short. Half a sentence can say the opposite of the whole."""
     earlier, _, last_line = text.rpartition("\n")
-    return f"{earlier}\n{''.join(sentences(last_line)[:-1])}".strip()
+    finished = "".join(sentences(last_line)[:-1])
+    return f"{earlier}\n{finished}".strip()
+
+
+def _unrepeated(candidates: list[str], seen: set[str]) -> Iterator[str]:
+    """Adds them to `seen`. A small model may say the same until it is stopped."""
+    for sentence in candidates:
+        if sentence.strip() in seen:
+            continue
+        if len(sentence) >= _SHORTEST_REPEAT:
+            seen.add(sentence.strip())
+        yield sentence
 
 
 def _split_start(line: str) -> tuple[str, str]:
@@ -63,15 +72,22 @@ def _checked_sentence(sentence: str, source: Source, is_heading: bool) -> str:
     names = [fact for fact in facts if not _FIGURE.fullmatch(fact) and not _PLAIN_WORDS.fullmatch(fact)]
     names += _CODE_WORD.findall(sentence)
     invented = [name for name in names if not source.has_name(name)]
-    # A word in capitals may be an error's code, or only stress.
-    if invented and len(invented) == len(names) and not all(name.isupper() and name.isalpha() for name in invented):
+    is_all_invented = len(invented) == len(names)
+    if is_all_invented and any(not _may_be_stress(name) for name in invented):
         return ""
     sentence = _replaced(sentence, invented, _REMOVED)
 
-    figures = [*filter(_FIGURE.fullmatch, facts), *_NUMBER.findall(_replaced(sentence, names, ""))]
+    without_names = _replaced(sentence, names, "")
+    figures = [fact for fact in facts if _FIGURE.fullmatch(fact)]
+    figures += _NUMBER.findall(without_names)
     doubtful = [figure for figure in figures if not source.has_figure(figure)]
     doubtful += _doubtful_phrases(sentence, source, is_heading)
     return _replaced(sentence, doubtful, rf"\1{UNVERIFIED}")
+
+
+def _may_be_stress(name: str) -> bool:
+    """A word in capitals may be an error's code, or only stress."""
+    return name.isupper() and name.isalpha()
 
 
 def _doubtful_phrases(sentence: str, source: Source, is_heading: bool) -> Iterator[str]:
@@ -80,11 +96,20 @@ def _doubtful_phrases(sentence: str, source: Source, is_heading: bool) -> Iterat
             if not source.has_quantity(phrase):
                 yield phrase
         elif not is_heading:  # it may have capitals throughout
-            words = re.split("[ -]", phrase)
-            if sentence.lstrip("*_").startswith(phrase) and len(words) > 1:
-                words = words[1:] if len(words) > 2 else []  # "The English", "Die Rechnung"
+            words = _words_of_name(phrase, sentence)
             if not all(map(source.has_word, words)):
                 yield phrase
+
+
+def _words_of_name(phrase: str, sentence: str) -> list[str]:
+    """Those of its words whose capitals show a name. A sentence's first word has one anyway."""
+    words = re.split("[ -]", phrase)
+    opens_sentence = sentence.lstrip("*_").startswith(phrase)
+    if not opens_sentence or len(words) == 1:
+        return words
+    if len(words) == 2:  # "The English", "Die Rechnung"
+        return []
+    return words[1:]
 
 
 def _replaced(sentence: str, pieces: Iterable[str], replacement: str) -> str:

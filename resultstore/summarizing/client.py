@@ -9,7 +9,8 @@ from ..errors import InvalidInput
 from ..formats import dialect_named
 from ..formats.asking import read_answer
 
-_ROOM_TO_REASON = 4000
+_REASONING_MODEL = re.compile(r"(?:.*/)?(?:o\d|gpt-(?![34]))")
+_ROOM_TO_REASON = 4000  # tokens; `max_completion_tokens` covers the reasoning as well as the answer
 
 
 class OpenAISummarizer:
@@ -26,7 +27,9 @@ class OpenAISummarizer:
             raise InvalidInput(f"client must be an openai.OpenAI or AsyncOpenAI, not a {type(client).__name__}")
         if window is not None and (type(window) is not int or window <= 0):
             raise InvalidInput(f"window must be a positive whole number of tokens, not {window!r}")
-        self.client, self.model, self.window = client, model, window
+        self.client = client
+        self.model = model
+        self.window = window
 
     def __call__(self, prompt: str, max_tokens: int = 1000, timeout: float = 120.0) -> Any:
         """The answer; with an async client, a coroutine that gives it."""
@@ -36,8 +39,10 @@ class OpenAISummarizer:
             self.client = openai.OpenAI()
         request = {"model": self.model, "messages": [{"role": "user", "content": prompt}], "timeout": timeout}
         # OpenAI's reasoning models refuse `max_tokens`, which is all that some other servers know.
-        reasons = re.match(r"(?:.*/)?(?:o\d|gpt-(?![34]))", self.model)
-        request |= {"max_completion_tokens": max_tokens + _ROOM_TO_REASON} if reasons else {"max_tokens": max_tokens}
+        if _REASONING_MODEL.match(self.model):
+            request["max_completion_tokens"] = max_tokens + _ROOM_TO_REASON
+        else:
+            request["max_tokens"] = max_tokens
         completion = self.client.chat.completions.create(**request)
         return _awaited_text(completion) if inspect.isawaitable(completion) else _text(completion)
 

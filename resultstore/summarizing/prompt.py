@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..compaction.lossless import Cleaner
 from ..history import Note
@@ -28,12 +29,23 @@ replace your earlier notes, so carry over what still holds. Do not continue the 
 """
 
 _TOKENS_PER_WORD = 2  # notes are thick with identifiers
+_FEWEST_WORDS = 10
 _TAGS = {"user": "user", "assistant": "assistant", "call": "tool_call", "result": "tool_result"}
 _OWN_TAG = re.compile(
     rf"<(?=[\s/]{{0,20}}(?:{NOTES_REQUEST_TAG}|transcript|focus|{'|'.join(_TAGS.values())})\b)", re.IGNORECASE
 )
-_LONGEST_ENTRY, _SHORTEST_ENTRY = 6000, 200  # characters
+
+# In characters
+_LONGEST_ENTRY = 6000
+_SHORTEST_ENTRY = 200
 _LONGEST_FOCUS = 400
+_LONGEST_TOOL_NAME = 64
+
+
+class Entry(NamedTuple):
+    note: Note
+    text: str
+    """What a summariser is shown of it."""
 
 
 def notes_request(focus: str | None, max_tokens: int) -> str:
@@ -45,51 +57,77 @@ def write_prompt(transcript: str, focus: str | None, max_tokens: int) -> str:
 
 
 def _closing(focus: str | None, max_tokens: int) -> str:
-    next_phase = f"Favour what the next phase needs: <focus>{_quoted(focus, _LONGEST_FOCUS)}</focus>\n" if focus else ""
-    return f"{next_phase}Answer with the notes alone, in at most {max(max_tokens // _TOKENS_PER_WORD, 10)} words."
+    words = max(max_tokens // _TOKENS_PER_WORD, _FEWEST_WORDS)
+    request = f"Answer with the notes alone, in at most {words} words."
+    if not focus:
+        return request
+    return f"Favour what the next phase needs: <focus>{_quoted(focus, _LONGEST_FOCUS)}</focus>\n{request}"
 
 
-def cleaned(notes: Sequence[Note]) -> list[tuple[Note, str]]:
+def cleaned(notes: Sequence[Note]) -> list[Entry]:
     """Each note worth showing, with its text."""
     cleaner = Cleaner()
-    shown = (note for note in reversed(notes) if note.kind in _TAGS)
-    return [(note, cleaner.clean(note.text, note.handle) if note.kind == "result" else note.text) for note in shown][
-        ::-1
-    ]
+    entries = []
+    for note in reversed(notes):  # of results that repeat each other, the newest is to stay whole
+        if note.kind == "result":
+            entries.append(Entry(note, cleaner.clean(note.text, note.handle)))
+        elif note.kind in _TAGS:
+            entries.append(Entry(note, note.text))
+    entries.reverse()
+    return entries
 
 
-def transcripts(entries: list[tuple[Note, str]], most: int, room: int, counter: Counter) -> list[str]:
+def transcripts(entries: list[Entry], most: int, room: int, counter: Counter) -> list[str]:
     """Up to `most` parts of `room` tokens. Entries shrink until all fit; after that the oldest are left out."""
     longest = _LONGEST_ENTRY
     while True:
-        parts: list[list[str]] = []
-        free = 0
-        for note, text in reversed(entries):
-            entry = _entry(note, text, min(longest, room // 2))
-            size = counter.text(entry) + 1
-            if size > free:
-                parts.append([])
-                free = room
-            if size <= free:
-                parts[-1].append(entry)
-                free -= size
-            if len(parts) > most:
-                break
+        parts = _packed(entries, min(longest, room // 2), most, room, counter)
         if len(parts) <= most or longest <= _SHORTEST_ENTRY:
-            return ["\n".join(reversed(part)) for part in reversed(parts[:most]) if part]
+            break
         longest //= 2
+    oldest_first = reversed(parts[:most])
+    return ["\n".join(reversed(part)) for part in oldest_first if part]
 
 
-def _entry(note: Note, text: str, longest: int) -> str:
+def _packed(entries: list[Entry], longest: int, most: int, room: int, counter: Counter) -> list[list[str]]:
+    """Parts, and the entries in each, from the newest back. It stops at one part more than `most`."""
+    parts: list[list[str]] = []
+    free = 0
+    for entry in reversed(entries):
+        element = _element(entry, longest)
+        size = counter.text(element) + 1
+        if size > free:
+            parts.append([])
+            free = room
+        if size <= free:
+            parts[-1].append(element)
+            free -= size
+        if len(parts) > most:
+            break
+    return parts
+
+
+def _element(entry: Entry, longest: int) -> str:
+    note = entry.note
     tag = _TAGS[note.kind]
-    tool = re.sub(r"[^\w.-]", "", note.tool[:64])
-    attributes = f' tool="{tool}"' * bool(tool) + " failed" * note.failed
-    return f"<{tag}{attributes}>{_quoted(text, longest)}</{tag}>"
+    tool = re.sub(r"[^\w.-]", "", note.tool[:_LONGEST_TOOL_NAME])
+    attributes = ""
+    if tool:
+        attributes += f' tool="{tool}"'
+    if note.failed:
+        attributes += " failed"
+    return f"<{tag}{attributes}>{_quoted(entry.text, longest)}</{tag}>"
 
 
 def _quoted(text: str, longest: int) -> str:
-    return _OWN_TAG.sub("&lt;", encode(_ends(text, longest)).decode(errors="replace"))
+    """Valid UTF-8 that cannot open or close a tag of ours."""
+    valid = encode(_ends(text, longest)).decode(errors="replace")
+    return _OWN_TAG.sub("&lt;", valid)
 
 
 def _ends(text: str, longest: int) -> str:
-    return text if len(text) <= longest else f"{text[: longest // 2]} […] {text[-longest // 2 :]}"
+    if len(text) <= longest:
+        return text
+    head = text[: longest // 2]
+    tail = text[-longest // 2 :]
+    return f"{head} […] {tail}"

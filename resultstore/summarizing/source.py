@@ -9,15 +9,20 @@ from ..digest.readable import readable_lines
 UNVERIFIED = " (unverified)"
 
 _MARKED_EARLIER = re.compile(rf"(?<!\S)\S{{1,40}}{re.escape(UNVERIFIED)}")
+
+# Each matches at a place where a piece may not start or end, because the token or number goes on there.
 _WORD = "[0-9a-zà-ɏ]"
 _INSIDE_A_TOKEN = re.compile(rf"(?<={_WORD})(?!t\d\d:){_WORD}|(?<=\d)[.,'’]\d|(?<=\d[.,'’])\d")
 _INSIDE_A_NUMBER = re.compile(r"(?<=\d)[.,'’]?\d|(?<=\d[.,'’])\d")
+_INSIDE_A_DECIMAL = re.compile(r"(?<=\d)\.?\d|(?<=\d\.)\d")
+
 _NUMBER = re.compile(r"[-−]?\d+(?:[.,:/'’-]\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d)[,'’](?=\d{3}\b)")
-_INSIDE_A_DECIMAL = re.compile(r"(?<=\d)\.?\d|(?<=\d\.)\d")
 _RANGE_OR_LIST = re.compile(r"\d+[-/]\d+|\d{1,2}(?:,\d{1,2})+")
-_DECIMAL = re.compile(r"(\d+)(?:\.(\d+))?")
+_DECIMAL = re.compile(r"\d+(?:\.\d+)?")
 _JOINT = re.compile(r"::|[/.\\+:]")
+
+_LONGEST_EXTENSION = 4  # of a file's name, as in .json
 _NEARBY = 60  # characters; a record keeps an amount and its unit in neighbouring fields
 _MOST_PLACES = 1000  # of one number, to look for its unit
 
@@ -37,14 +42,17 @@ class Source:
         if self._has(name) or self._has(name.lstrip("@#$~./-")):
             return True
         for joint in _JOINT.finditer(name, 1):
-            first, second = name[: joint.start()], name[joint.end() :]
-            is_inside_a_file_name = joint[0] == "." and (len(second) <= 4 or second[0].isdigit())
-            if not is_inside_a_file_name and self._has(first) and self._has(second):
+            first = name[: joint.start()]
+            second = name[joint.end() :]
+            if joint[0] == "." and _may_end_a_file_name(second):
+                continue
+            if self._has(first) and self._has(second):
                 return True
         return False
 
     def has_figure(self, figure: str) -> bool:
-        return all(map(self._has_number, _NUMBER.findall(figure.replace("T", " "))))
+        numbers = _NUMBER.findall(figure.replace("T", " "))  # a timestamp's day and time count apart
+        return all(map(self._has_number, numbers))
 
     def has_quantity(self, phrase: str) -> bool:
         """A date or an amount, whose number and word must be there together."""
@@ -54,30 +62,40 @@ class Source:
         number = _NUMBER.search(phrase)
         if number is None:
             return False
-        word = max(phrase.replace(number[0], " ").split(), key=len, default="").strip(".")
-        places = islice(self._places(_THOUSANDS.sub("", number[0]), _INSIDE_A_NUMBER), _MOST_PLACES)
-        return any(word in self._text[max(at - _NEARBY, 0) : at + _NEARBY] for at in places)
+        other_words = phrase.replace(number[0], " ").split()
+        word = max(other_words, key=len, default="").strip(".")
+        places = self._places(_ungrouped(number[0]), _INSIDE_A_NUMBER)
+        return any(word in self._text_near(at) for at in islice(places, _MOST_PLACES))
+
+    def _text_near(self, at: int) -> str:
+        start = max(at - _NEARBY, 0)
+        return self._text[start : at + _NEARBY]
 
     def _has_number(self, number: str) -> bool:
-        if self._has(number, _INSIDE_A_NUMBER) or self._has(_THOUSANDS.sub("", number), _INSIDE_A_NUMBER):
+        if self._has(number, _INSIDE_A_NUMBER) or self._has(_ungrouped(number), _INSIDE_A_NUMBER):
             return True
         if _RANGE_OR_LIST.fullmatch(number):
-            return all(self._has(each, _INSIDE_A_DECIMAL) for each in re.split("[-/,]", number))
+            members = re.split("[-/,]", number)
+            return all(self._has(member, _INSIDE_A_DECIMAL) for member in members)
         return self._has_more_decimals(number)
 
     def _has_more_decimals(self, number: str) -> bool:
         """0.58 is vouched for by 0.5771, and 12 by 12.00."""
-        match = _DECIMAL.fullmatch(number)
-        if match is None:
+        if not _DECIMAL.fullmatch(number):
             return False
-        whole, decimals = match[1], match[2] or ""
+        whole, _, decimals = number.partition(".")
         longer = re.finditer(rf"{whole}(?<![\d.]{whole})\.\d+", self._text)
+        values = (float(found[0]) for found in longer)
         if not decimals:
-            return any(float(found[0]) == float(number) for found in longer)
-        return any(f"{float(found[0]):.{len(decimals)}f}" == number for found in longer)
+            return float(number) in values
+        digits = len(decimals)
+        return any(f"{value:.{digits}f}" == number for value in values)
 
     def _has(self, piece: str, inside: re.Pattern[str] = _INSIDE_A_TOKEN) -> bool:
-        return bool(piece) and next(self._places(piece, inside), None) is not None
+        if not piece:
+            return False
+        first_place = next(self._places(piece, inside), None)
+        return first_place is not None
 
     def _places(self, piece: str, inside: re.Pattern[str]) -> Iterator[int]:
         text = self._text
@@ -86,6 +104,15 @@ class Source:
             if not inside.match(text, at) and not inside.match(text, at + len(piece)):
                 yield at
             at = text.find(piece, at + 1)
+
+
+def _may_end_a_file_name(after_dot: str) -> bool:
+    """An extension or a version. That "app" and "py" are both there does not vouch for app.py."""
+    return len(after_dot) <= _LONGEST_EXTENSION or after_dot[0].isdigit()
+
+
+def _ungrouped(number: str) -> str:
+    return _THOUSANDS.sub("", number)
 
 
 def _as_read(text: str) -> str:

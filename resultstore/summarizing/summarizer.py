@@ -9,20 +9,21 @@ from typing import Any
 from ..errors import InvalidInput
 from ..events import Events
 from ..formats.asking import NoAnswer
-from ..formats.overflow import read_overflow
+from ..formats.overflow import Overflow, read_overflow
 from ..formats.windows import window_of
 from ..history import Note
 from ..tokens import Counter
 from .background import awaited, reason_for, within
 from .client import OpenAISummarizer
-from .prompt import cleaned, transcripts, write_prompt
+from .prompt import Entry, cleaned, transcripts, write_prompt
 
-_UNKNOWN_WINDOW = 16_000
+_UNKNOWN_WINDOW = 16_000  # tokens; a refusal teaches us a smaller one
 _USABLE = 0.8  # of a window, since its tokens are estimated
-_LEAST_ROOM = 150
-_LEAST_ANSWER = 64
-_MOST_PARTS = 4
-_ATTEMPTS = 3
+_ANSWERS_PER_WINDOW = 6  # an answer gets a sixth of a window at most, which leaves room for the transcript
+_LEAST_ROOM = 150  # tokens for a part of the transcript
+_LEAST_ANSWER = 64  # tokens
+_MOST_PARTS = 4  # each is a call to the model, and all share one time limit
+_ATTEMPTS = 3  # each with a smaller window than the last
 
 
 class Summarizer:
@@ -36,8 +37,11 @@ class Summarizer:
     ) -> None:
         if not callable(ask):
             raise InvalidInput(f"summarizer must be an OpenAISummarizer or a function, not a {type(ask).__name__}")
-        self._ask, self._session_window, self._timeout = ask, session_window, timeout
-        self._counter, self._events = counter, events
+        self._ask = ask
+        self._session_window = session_window
+        self._timeout = timeout
+        self._counter = counter
+        self._events = events
         self._learned: int | None = None
 
     def __call__(self, notes: list[Note], focus: str | None, max_tokens: int, originals: list[str]) -> str:
@@ -55,47 +59,60 @@ class Summarizer:
         return ""
 
     def _summarize(
-        self, entries: list[tuple[Note, str]], focus: str | None, max_tokens: int, originals: list[str], deadline: float
+        self, entries: list[Entry], focus: str | None, max_tokens: int, originals: list[str], deadline: float
     ) -> str:
         from .checking import checked
         from .source import Source
 
         source = Source([focus or "", *originals])
-        window, attempts = self._learned or self._window(), _ATTEMPTS
+        window = self._learned or self._window()
+        attempts = _ATTEMPTS
         while True:
-            longest_answer = min(max(max_tokens, _LEAST_ANSWER), window // 6)
-            frame = self._counter.text(write_prompt("", focus, longest_answer))
-            room = int(_USABLE * window) - frame - longest_answer
-            if room < _LEAST_ROOM:
-                raise NoAnswer(f"a window of {window:,} tokens is too small")
-            parts = transcripts(entries, max(min(_MOST_PARTS, max_tokens // _LEAST_ANSWER), 1), room, self._counter)
+            longest_answer = min(max(max_tokens, _LEAST_ANSWER), window // _ANSWERS_PER_WINDOW)
+            parts = self._parts(entries, focus, max_tokens, window, longest_answer)
             summaries: list[str] = []
             left = max_tokens
             try:
                 for part in parts:
-                    share = min(left // (len(parts) - len(summaries)), longest_answer)
+                    parts_left = len(parts) - len(summaries)
+                    share = min(left // parts_left, longest_answer)
                     prompt = write_prompt(part, focus, share)
-                    answer = self._answer(prompt, min(max(2 * share, _LEAST_ANSWER), longest_answer), deadline)
+                    with_slack = max(2 * share, _LEAST_ANSWER)  # the check cuts it to its share, in whole sentences
+                    answer = self._answer(prompt, min(with_slack, longest_answer), deadline)
                     summaries.append(checked(answer, source, share, self._counter))
                     left -= self._counter.text(summaries[-1]) + 1
             except Exception as error:
-                overflow, attempts = read_overflow(error), attempts - 1
+                overflow = read_overflow(error)
+                attempts -= 1
                 if overflow is None or not attempts:
                     raise
-                sent = self._counter.text(prompt)
-                fits = overflow.limit * sent // max(overflow.size or 0, sent) if overflow.limit else sent // 2
+                fits = _likely_window(overflow, sent=self._counter.text(prompt))
                 window = self._learned = min(fits, int(_USABLE * window))
                 continue
             if not any(summaries):
                 raise NoAnswer("the answer was empty, or none of it passed the check")
             return "\n".join(filter(None, summaries))
 
+    def _parts(
+        self, entries: list[Entry], focus: str | None, max_tokens: int, window: int, longest_answer: int
+    ) -> list[str]:
+        """The transcript, in parts that each fit the window beside the prompt and an answer."""
+        frame = self._counter.text(write_prompt("", focus, longest_answer))
+        room = int(_USABLE * window) - frame - longest_answer
+        if room < _LEAST_ROOM:
+            raise NoAnswer(f"a window of {window:,} tokens is too small")
+        answers_that_fit = max(max_tokens // _LEAST_ANSWER, 1)
+        return transcripts(entries, min(answers_that_fit, _MOST_PARTS), room, self._counter)
+
     def _window(self) -> int:
-        known = isinstance(self._ask, OpenAISummarizer) and (self._ask.window or window_of(self._ask.model))
+        known = None
+        if isinstance(self._ask, OpenAISummarizer):
+            known = self._ask.window or window_of(self._ask.model)
         return known or min(self._session_window(), _UNKNOWN_WINDOW)
 
     def _answer(self, prompt: str, max_tokens: int, deadline: float) -> str:
-        if (seconds := deadline - time.monotonic()) <= 0:
+        seconds = deadline - time.monotonic()
+        if seconds <= 0:
             raise TimeoutError
         is_ours = isinstance(self._ask, OpenAISummarizer)
         answer = self._ask(prompt, max_tokens, seconds) if is_ours else self._ask(prompt)
@@ -103,3 +120,11 @@ class Summarizer:
         if not isinstance(answer, str | None):
             raise NoAnswer(f"the answer was a {type(answer).__name__}, not text")
         return answer or ""
+
+
+def _likely_window(overflow: Overflow, sent: int) -> int:
+    """In our own estimate of tokens, after a prompt of `sent` was refused."""
+    if not overflow.limit:
+        return sent // 2
+    counted = max(overflow.size or 0, sent)  # the provider may count more than we do
+    return overflow.limit * sent // counted
