@@ -99,10 +99,11 @@ class Chat(Dialect):
         kind = wire.get("type") or "function"
         if kind == "tool_call":  # LangChain's, which takes a Chat message as the answer
             return ToolCall(wire.get("id") or "", body["name"], parse_arguments(body.get("args")))
-        arguments = body.get("arguments", body.get("input"))
+        arguments = _arguments_of(body)
         if kind != "custom":  # a custom tool takes free text
             arguments = parse_arguments(arguments)
-        return ToolCall(wire.get("call_id", wire.get("id")) or "", body["name"], arguments, kind)
+        call_id = wire.get("call_id", wire.get("id")) or ""
+        return ToolCall(call_id, body["name"], arguments, kind)
 
     def write_result(self, call: ToolCall, text: str, failed: bool) -> Wire:
         return {"role": "tool", "tool_call_id": call.id, "content": text}
@@ -151,11 +152,13 @@ class Chat(Dialect):
         choices = listed(field(event, "choices"))
         if not choices:
             return Said()
-        message = field(choices[0], "delta") or field(choices[0], "message")
+        choice = choices[0]
+        message = field(choice, "delta") or field(choice, "message")
         text = text_in([message], "content") or text_in(listed(field(message, "content")))
-        reason = "refusal" if field(message, "refusal") else field(choices[0], "finish_reason")
+        has_call = bool(field(message, "tool_calls") or field(message, "function_call"))
+        reason = "refusal" if field(message, "refusal") else field(choice, "finish_reason")
         stop = stop_of(reason, cut_short=("length",), refused=("refusal", "content_filter"))
-        return Said(text, bool(field(message, "tool_calls") or field(message, "function_call")), stop)
+        return Said(text, has_call, stop)
 
     def usage(self, event: object, so_far: Wire) -> Wire:
         usage = super().usage(event, so_far)
@@ -201,13 +204,19 @@ def _beside_content(wire: Wire) -> Iterator[Part]:
         yield from read_content(wire["thinking_blocks"], ("thinking_blocks",), "reasoning")
     if wire.get("refusal"):
         yield Part("assistant", wire["refusal"])
-    if wire.get("function_call"):
-        yield call_part(wire["function_call"]["name"], wire["function_call"].get("arguments"), "")
+    older_call = wire.get("function_call")  # from before `tool_calls`; it has no id
+    if older_call:
+        yield call_part(older_call["name"], older_call.get("arguments"), "")
     for call in wire.get("tool_calls") or ():
         function = call.get("custom") or call["function"]
-        yield call_part(function["name"], function.get("arguments", function.get("input")), call.get("id", ""))
+        yield call_part(function["name"], _arguments_of(function), call.get("id", ""))
     if isinstance(wire.get("reasoning_details"), list):
         yield from _reasoning_details(wire["reasoning_details"], repeated=bool(reasoning))
+
+
+def _arguments_of(function: Wire) -> Any:
+    """A custom tool has them as `input`."""
+    return function.get("arguments", function.get("input"))
 
 
 def _reasoning_details(details: list[Any], repeated: bool) -> Iterator[Part]:

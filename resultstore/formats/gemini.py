@@ -1,24 +1,16 @@
-"""Gemini's generateContent. Its JSON has camelCase names; google-genai also takes snake_case, so both are read."""
+"""Gemini's generateContent. The parts of its messages are read in `gemini_parts`."""
 
-import functools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..history import Edits, Kind, Location, Message, Part, Role, Wire
+from ..history import Edits, Kind, Message, Role, Wire
 from .asking import CannotAsk, Question, Said, changed, listed, output_limit, require_plain_answer, stop_of, text_in
-from .calls import ToolCall, call_part, parse_arguments
+from .calls import ToolCall, parse_arguments
 from .dialect import Dialect
-from .media import (
-    audio_tokens,
-    ciphertext_tokens,
-    document_tokens,
-    image_part,
-    media_part,
-    opaque_part,
-    video_tokens,
-)
-from .wire import as_dict, as_json, count, field, in_base64, nested_field, plain
+from .gemini_parts import is_failure, read_part
+from .gemini_spelling import either_field, spelling_in
+from .wire import as_dict, count, field, nested_field, plain
 
 _ROLES: dict[str | None, tuple[Role, Kind]] = {
     None: ("user", "user"),
@@ -28,8 +20,6 @@ _ROLES: dict[str | None, tuple[Role, Kind]] = {
     "tool": ("user", "user"),
     "function": ("user", "user"),
 }
-_TEXT_FIELDS = ("output", "result", "content", "error")
-"""A response that is one of these fields and nothing else says no more than its text."""
 _CONFIG_OF_A_BODY = ("systemInstruction", "system_instruction", "tools", "generationConfig", "cachedContent")
 _BEFORE_GEMINI_3 = re.compile(r"gemini-[12]\b")
 _BUILT_IN_TOOLS = ("googleSearch", "googleSearchRetrieval", "googleMaps", "codeExecution", "urlContext", "fileSearch")
@@ -49,14 +39,13 @@ class Gemini(Dialect):
             return wire.get("role") == "model" and wire.keys() <= {"role", "parts"}
         if not isinstance(parts, list) or wire.get("content") is not None or wire.get("role") not in _ROLES:
             return False
-        # Pydantic AI's messages and Vercel's have parts too, but tag each with its kind.
-        return all(isinstance(part, dict) and not part.keys() & {"part_kind", "type"} for part in parts)
+        return all(map(_is_untagged, parts))
 
     def read(self, wire: Wire) -> Message:
         role, speaker = _ROLES[wire.get("role")]
         parts = []
         for index, piece in enumerate(wire.get("parts") or ()):
-            parts += _read_part(piece, ("parts", index), speaker)
+            parts += read_part(piece, ("parts", index), speaker)
         if any(part.kind == "result" for part in parts):
             role = "tool"
         return Message(role, parts, wire)
@@ -68,38 +57,43 @@ class Gemini(Dialect):
     def edited(self, message: Message, edits: Edits) -> Wire:
         wire = super().edited(message, edits)
         for piece in wire["parts"]:
-            response = _get(piece, "functionResponse")
+            response = either_field(piece, "functionResponse")
             if response and response.get("parts"):
                 _move_text_out_of_attachments(response)
         return wire
 
     def replacement(self, old: list[Wire], text: str, holder: Any) -> Wire:
+        first = old[0]
         if isinstance(holder, dict):  # a function's response must be an object
-            return {"error" if _is_failure(old[0]) else "output": text}
-        return {**old[0], "text": text} if old[0].get("text") else {"text": text}
+            return _response_of(text, failed=is_failure(first))
+        if first.get("text"):
+            return {**first, "text": text}
+        return {"text": text}
 
     def tool_body(self, tool: Wire) -> Wire | None:
         """One entry may declare several functions, and then it is no single tool."""
-        declarations = _get(tool, "functionDeclarations") or []
+        declarations = either_field(tool, "functionDeclarations") or []
         if not isinstance(declarations, list) or len(declarations) != 1:
             return None
         body = as_dict(declarations[0], "A function's declaration")
-        return {**body, "parameters": _get(body, "parametersJsonSchema") or body.get("parameters")}
+        schema = either_field(body, "parametersJsonSchema") or body.get("parameters")
+        return {**body, "parameters": schema}
 
     def write_tool(self, name: str, description: str, schema: Wire, strict: bool) -> Wire:
         return {"functionDeclarations": [{"name": name, "description": description, "parametersJsonSchema": schema}]}
 
     def read_call(self, wire: Wire) -> ToolCall | None:
         """A part, or the call in it."""
-        call = plain(_get(wire, "functionCall"))
+        call = plain(either_field(wire, "functionCall"))
         if not call and "args" in wire and "type" not in wire:
             call = wire
         if not isinstance(field(call, "name"), str):
             return None
-        return ToolCall(call.get("id") or "", call["name"], parse_arguments(call.get("args")), "functionCall")
+        arguments = parse_arguments(call.get("args"))
+        return ToolCall(call.get("id") or "", call["name"], arguments, "functionCall")
 
     def write_result(self, call: ToolCall, text: str, failed: bool) -> Wire:
-        response: Wire = {"name": call.name, "response": {"error" if failed else "output": text}}
+        response: Wire = {"name": call.name, "response": _response_of(text, failed)}
         if call.id:
             response["id"] = call.id
         return {"functionResponse": response}
@@ -107,7 +101,7 @@ class Gemini(Dialect):
     def tool_names(self, tool: object) -> list[Any]:
         if callable(tool):  # the SDK writes its declaration
             return [getattr(tool, "__name__", None)]
-        return [field(declaration, "name") for declaration in _get(tool, "functionDeclarations") or ()]
+        return [field(declaration, "name") for declaration in either_field(tool, "functionDeclarations") or ()]
 
     def history(self, request: Wire) -> Any:
         contents = request.get("contents")
@@ -115,10 +109,10 @@ class Gemini(Dialect):
 
     def max_output(self, request: Wire) -> int:
         config = _generation_config(request)
-        return count(config, _spelling(config, "maxOutputTokens"))
+        return count(config, spelling_in(config, "maxOutputTokens"))
 
     def system(self, request: Wire) -> Any:
-        instruction = plain(_get(_config(request), "systemInstruction"))
+        instruction = plain(either_field(_config(request), "systemInstruction"))
         if not isinstance(instruction, list):
             return instruction
         return {"parts": [{"text": piece} if isinstance(piece, str) else piece for piece in instruction]}
@@ -128,7 +122,11 @@ class Gemini(Dialect):
 
     def output_schema(self, request: Wire) -> Any:
         output = _generation_config(request)
-        return _get(output, "responseJsonSchema") or _get(output, "responseSchema") or _get(output, "responseFormat")
+        return (
+            either_field(output, "responseJsonSchema")
+            or either_field(output, "responseSchema")
+            or either_field(output, "responseFormat")
+        )
 
     def with_tools(self, request: Wire, ours: Sequence[Any]) -> Wire:
         config = _config(request)
@@ -140,20 +138,21 @@ class Gemini(Dialect):
     def takes_tools(self, request: Wire) -> bool:
         """Gemini refuses them beside cached content and, before Gemini 3, beside its own tools or a JSON answer."""
         config = _config(request)
-        if _get(config, "cachedContent"):
+        if either_field(config, "cachedContent"):
             return False
         if not _BEFORE_GEMINI_3.search(str(self.model(request))):
             return True
-        output = _get(config, "generationConfig") or config
-        has_built_in = any(_get(tool, name) is not None for tool in self.tools(request) for name in _BUILT_IN_TOOLS)
+        output = either_field(config, "generationConfig") or config
+        has_built_in = any(map(_is_built_in, self.tools(request)))
         return not has_built_in and not _has_other_mime_type(output)
 
     def changes_for(self, request: Wire, question: Question) -> Wire:
         config = _config(request)
-        if _get(config, "cachedContent") or _get(_get(config, "httpOptions"), "extraBody"):
+        http_options = either_field(config, "httpOptions")
+        if either_field(config, "cachedContent") or either_field(http_options, "extraBody"):
             raise CannotAsk("cached content or an extra body may have tools that the provider runs itself")
         is_body = config is request
-        holder = _spelling(request, "generationConfig") if is_body else "config"
+        holder = spelling_in(request, "generationConfig") if is_body else "config"
         output = _as_keywords(request.get(holder))
         require_plain_answer(
             forces_tool=_forces_tool(config),
@@ -161,12 +160,12 @@ class Gemini(Dialect):
             has_hosted_tool=not all(map(_runs_on_client, self.tools(request))),
         )
 
-        thinking = _get(output, "thinkingConfig")
-        limit = output_limit(_get(output, "maxOutputTokens"), question, self.model(request), thinking)
+        thinking = either_field(output, "thinkingConfig")
+        limit = output_limit(either_field(output, "maxOutputTokens"), question, self.model(request), thinking)
         changes: Wire = {
-            _spelling(output, "maxOutputTokens"): limit,
-            _spelling(output, "stopSequences"): None,
-            _spelling(output, "candidateCount"): None,
+            spelling_in(output, "maxOutputTokens"): limit,
+            spelling_in(output, "stopSequences"): None,
+            spelling_in(output, "candidateCount"): None,
         }
         if not is_body:  # or the SDK would run the functions that the answer calls
             changes["automaticFunctionCalling"] = None
@@ -180,35 +179,28 @@ class Gemini(Dialect):
         candidates = listed(field(event, "candidates"))
         if not candidates:
             return Said()
-        parts = listed(nested_field(candidates[0], "content", "parts"))
+        candidate = candidates[0]
+        parts = listed(nested_field(candidate, "content", "parts"))
         text = text_in(part for part in parts if not field(part, "thought"))
-        stop = stop_of(_get(candidates[0], "finishReason"), cut_short=("MAX_TOKENS",), refused=_REFUSALS)
-        return Said(text, any(_get(part, "functionCall") for part in parts), stop)
+        has_call = any(either_field(part, "functionCall") for part in parts)
+        stop = stop_of(either_field(candidate, "finishReason"), cut_short=("MAX_TOKENS",), refused=_REFUSALS)
+        return Said(text, has_call, stop)
 
     def usage(self, event: object, so_far: Wire) -> Wire:
-        reported = plain(_get(event, "usageMetadata"))
+        reported = plain(either_field(event, "usageMetadata"))
         return reported if self.input_tokens(reported) else so_far
 
     def input_tokens(self, usage: object) -> int:
         return count(usage, "promptTokenCount") or count(usage, "prompt_token_count")
 
     def cached_tokens(self, usage: Mapping[str, Any]) -> int | None:
-        cached: int | None = _get(usage, "cachedContentTokenCount")
+        cached: int | None = either_field(usage, "cachedContentTokenCount")
         return cached
 
 
-@functools.cache
-def _snake_case(name: str) -> str:
-    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
-
-
-def _spelling(holder: object, name: str) -> str:
-    """The name under which `holder` has this field."""
-    return name if field(holder, name) is not None else _snake_case(name)
-
-
-def _get(holder: object, name: str) -> Any:
-    return field(holder, _spelling(holder, name))
+def _is_untagged(part: object) -> bool:
+    """Pydantic AI's messages and Vercel's have parts too, but tag each with its kind."""
+    return isinstance(part, dict) and "part_kind" not in part and "type" not in part
 
 
 def _config(request: Wire) -> Any:
@@ -218,7 +210,7 @@ def _config(request: Wire) -> Any:
 
 
 def _generation_config(request: Wire) -> Any:
-    return _get(request, "generationConfig") or request.get("config")
+    return either_field(request, "generationConfig") or request.get("config")
 
 
 def _as_keywords(config: Any) -> Wire:
@@ -227,19 +219,23 @@ def _as_keywords(config: Any) -> Wire:
 
 
 def _forces_tool(config: object) -> bool:
-    calling = _get(_get(config, "toolConfig"), "functionCallingConfig")
-    mode: str = _get(calling, "mode") or ""
+    calling = either_field(either_field(config, "toolConfig"), "functionCallingConfig")
+    mode: str = either_field(calling, "mode") or ""
     return mode.upper() == "ANY"
 
 
 def _is_plain_text(output: object) -> bool:
-    if _has_other_mime_type(output) or _get(output, "responseFormat"):
+    if _has_other_mime_type(output) or either_field(output, "responseFormat"):
         return False
-    return all(modality.upper() == "TEXT" for modality in _get(output, "responseModalities") or ())
+    return all(modality.upper() == "TEXT" for modality in either_field(output, "responseModalities") or ())
 
 
 def _has_other_mime_type(output: object) -> bool:
-    return _get(output, "responseMimeType") not in (None, "text/plain")
+    return either_field(output, "responseMimeType") not in (None, "text/plain")
+
+
+def _is_built_in(tool: object) -> bool:
+    return any(either_field(tool, name) is not None for name in _BUILT_IN_TOOLS)
 
 
 def _runs_on_client(tool: Any) -> bool:
@@ -248,82 +244,8 @@ def _runs_on_client(tool: Any) -> bool:
     return True  # a function or an MCP session, which the SDK declares
 
 
-def _read_part(piece: Wire, at: Location, speaker: Kind) -> list[Part]:
-    if _get(piece, "functionResponse") is not None:
-        name = _spelling(piece, "functionResponse")
-        return _read_response(piece[name], (*at, name))
-    call = _get(piece, "functionCall")
-    if call is not None:
-        name = _name_of(call)
-        parts = [call_part(name, call.get("args") or {}, call.get("id") or name)]
-        parts[0].link = name
-    elif piece.get("text") is not None:
-        kind = "reasoning" if piece.get("thought") else speaker
-        parts = [Part(kind, piece["text"], (at,))] if piece["text"] else []
-    else:
-        parts = [_read_attachment(piece, at)]
-    signature = in_base64(_get(piece, "thoughtSignature"))
-    if signature:  # it is not known to cover the history, and a call is refused without it: so it is never dropped
-        parts.append(Part("reasoning", "", tokens=ciphertext_tokens(signature)))
-    return parts
-
-
-def _read_response(response: Wire, at: Location) -> list[Part]:
-    """Ids are optional, so a response without one answers the next call of its name."""
-    name = _name_of(response)
-    result = Part("result", "", tool=name, call_id=response.get("id") or name, link=name)
-    result.running = bool(_get(response, "willContinue"))
-    value = response.get("response")
-    if value:
-        result.text, place = _text_of(value, (*at, "response"))
-        result.at = (place,)
-        result.failed = _is_failure(value)
-
-    parts = [result]
-    for index, piece in enumerate(response.get("parts") or ()):
-        parts.append(_read_attachment(piece, (*at, "parts", index)))
-    return parts
-
-
-def _text_of(value: Wire, at: Location) -> tuple[str, Location]:
-    """What a function has returned, as text, and where that stands."""
-    first = next(iter(value))
-    if len(value) == 1 and first in _TEXT_FIELDS and isinstance(value[first], str):
-        return value[first], (*at, first)
-    return as_json(in_base64(value)), at
-
-
-def _name_of(call: Wire) -> str:
-    if not isinstance(call["name"], str):
-        raise TypeError("a function's name must be a string")
-    return call["name"]
-
-
-def _is_failure(response: Wire) -> bool:
-    return bool(response.get("error"))
-
-
-def _read_attachment(piece: Wire, at: Location) -> Part:
-    if not isinstance(piece, dict):
-        raise TypeError("the parts of a function's response must be objects")
-    file = _get(piece, "inlineData") or _get(piece, "fileData")
-    if not file:
-        return opaque_part(in_base64(piece), "google")
-    # One spelling, so that a message keeps its fingerprint on its way between SDK objects, dicts and JSON.
-    media_type = _get(file, "mimeType") or ""
-    data = in_base64(file.get("data"))
-    if data:
-        data = data.replace("-", "+").replace("_", "/")
-        block = {"inlineData": {"mimeType": media_type, "data": data}}
-    else:
-        block = {"fileData": {"mimeType": media_type, "fileUri": _get(file, "fileUri")}}
-    if media_type.startswith("image"):
-        return image_part(block, at, data, "google")
-    if media_type.startswith("audio"):
-        return media_part(block, at, audio_tokens(data))
-    if media_type.startswith("video"):
-        return media_part(block, at, video_tokens(data))
-    return media_part(block, at, document_tokens(data, "google"))
+def _response_of(text: str, failed: bool) -> Wire:
+    return {"error": text} if failed else {"output": text}
 
 
 def _move_text_out_of_attachments(response: Wire) -> None:
@@ -331,7 +253,10 @@ def _move_text_out_of_attachments(response: Wire) -> None:
     texts = [piece["text"] for piece in response["parts"] if "text" in piece]
     if not texts:
         return
-    response["response"] = {**(response.get("response") or {}), "attachments": texts}
-    response["parts"] = [piece for piece in response["parts"] if "text" not in piece]
-    if not response["parts"]:
+    returned = response.get("response") or {}
+    response["response"] = {**returned, "attachments": texts}
+    files = [piece for piece in response["parts"] if "text" not in piece]
+    if files:
+        response["parts"] = files
+    else:
         del response["parts"]

@@ -73,16 +73,26 @@ def _to_wire(message: BaseMessage) -> Wire:
     content = to_blocks(message.content, _to_block)
     if isinstance(message, ToolMessage):
         return result_message(message.tool_call_id, content, message.status == "error")
-    wire: Wire = {"role": getattr(message, "role", None) or _ROLES.get(message.type, "user"), "content": content}
+    role = _role_of(message)
+    wire: Wire = {"role": role, "content": content}
     if message.name:
         wire["name"] = message.name
-    if wire["role"] == "assistant":
-        calls = [*getattr(message, "tool_calls", ()), *getattr(message, "invalid_tool_calls", ())]
-        wire["tool_calls"] = [call_of(call["id"], call["name"], call["args"]) for call in calls]
+    if role == "assistant":
+        wire["tool_calls"] = _calls_of(message)
         wire |= {key: value for key, value in message.additional_kwargs.items() if key in _REASONING}
-    elif wire["role"] not in ("system", "developer"):
-        wire["role"] = "user"
     return wire
+
+
+def _role_of(message: BaseMessage) -> str:
+    """A `ChatMessage` may have any role. One that no provider knows counts as the user's."""
+    role = getattr(message, "role", None) or _ROLES.get(message.type, "user")
+    return role if role in ("assistant", "system", "developer") else "user"
+
+
+def _calls_of(message: BaseMessage) -> list[Wire]:
+    valid = getattr(message, "tool_calls", ())
+    invalid = getattr(message, "invalid_tool_calls", ())
+    return [call_of(call["id"], call["name"], call["args"]) for call in (*valid, *invalid)]
 
 
 def _to_block(piece: str | Wire) -> Wire:
@@ -96,7 +106,9 @@ def _to_block(piece: str | Wire) -> Wire:
         case {"type": "json", "json": value}:
             return text_block(as_json(value))
         case {"type": "image" | "audio" | "video" | "file" as kind} if not {"source", "file", "text"} & piece.keys():
-            return media_block(kind, piece.get("base64") or piece.get("data"), piece.get("url", piece.get("file_id")))
+            data = piece.get("base64") or piece.get("data")
+            source = piece.get("url", piece.get("file_id"))
+            return media_block(kind, data, source)
         case {"type": "reasoning", "extras": {"signature": signature}}:  # Claude's thinking, as a standard block
             return {"type": "thinking", "thinking": piece.get("reasoning"), "signature": signature}
         case {"type": "reasoning_content", "reasoning_content": dict(thought)}:  # and from Bedrock
@@ -118,7 +130,8 @@ def _edited(message: BaseMessage, wires: list[tuple[int, Wire, Wire]]) -> BaseMe
 def _own_message(wire: Wire) -> BaseMessage:
     if wire["role"] == "user":
         return HumanMessage(wire["content"])
-    return AIMessage(wire["content"], additional_kwargs={key: wire[key] for key in _REASONING if key in wire})
+    reasoning = {key: wire[key] for key in _REASONING if key in wire}
+    return AIMessage(wire["content"], additional_kwargs=reasoning)
 
 
 TRANSLATION = Translation(_essence, lambda message: [_to_wire(message)], _edited, _own_message)

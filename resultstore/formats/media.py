@@ -29,11 +29,15 @@ _VIDEO_TOKENS_PER_SECOND = 300  # Gemini's rate: a frame a second, and the sound
 _VIDEO_BYTES_PER_SECOND = 250_000  # 2 Mbit/s
 
 _CIPHERTEXT_PER_TOKEN = 6  # base64 takes 4 characters for 3 bytes, and a token holds about 4.5 bytes
+_FEWEST_CHARS_PER_TOKEN = 3  # no prose takes a token for every three characters
 
 _AUDIO_START = re.compile(rb".{8}WAVE|ID3", re.DOTALL)  # WAV, MP3
 _VIDEO_START = re.compile(rb".{4}ftyp", re.DOTALL)  # MP4
 _IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF")  # PNG, JPEG, GIF, WebP
 _PDF_START = b"%PDF-"
+_PDF_START_WITHIN = 1024  # bytes in which the standard lets the header start
+_WAV_FORMAT = slice(8, 16)  # where a WAV file's header has these fields
+_WAV_BYTE_RATE = slice(28, 32)
 
 _HEADER = 4096  # characters of base64 that nearly always hold a file's header
 _SHORTEST_PAYLOAD = 64  # characters; a shorter value costs about the same as text
@@ -64,7 +68,7 @@ def opaque_part(block: Wire, provider: Provider) -> Part:
 def thinking_part(text: str, signature: str, at: Location) -> Part:
     """Claude's thinking, in any format. Its text may be only a summary of what the signature holds."""
     sealed = ciphertext_tokens(signature)
-    is_summary = sealed > len(text) // 3  # no prose takes a token for every three characters
+    is_summary = sealed > len(text) // _FEWEST_CHARS_PER_TOKEN
     return Part("reasoning", text, (at,), bound=bool(signature), tokens=sealed if is_summary else None)
 
 
@@ -81,7 +85,7 @@ def document_tokens(data: str | None, provider: Provider) -> int:
     content = _decode(data)
     if not content:
         return _TYPICAL_PAGES * _PAGE_TOKENS[provider]
-    is_pdf = _PDF_START in content[:1024]  # where the standard lets the header start
+    is_pdf = _PDF_START in content[:_PDF_START_WITHIN]
     if not is_pdf and b"\0" not in content:
         return estimate(content.decode(errors="replace"))
     counted = _pdf_pages(content) if is_pdf else 0
@@ -100,7 +104,9 @@ def video_tokens(data: str | None) -> int:
 
 def _wav_byte_rate(header: bytes) -> int:
     """0 for any other file."""
-    return int.from_bytes(header[28:32], "little") if header[8:16] == b"WAVEfmt " else 0
+    if header[_WAV_FORMAT] != b"WAVEfmt ":
+        return 0
+    return int.from_bytes(header[_WAV_BYTE_RATE], "little")
 
 
 def _seconds(data: str | None, bytes_per_second: int) -> float:
@@ -152,8 +158,9 @@ def _decode(data: str | None, characters: int | None = None) -> bytes:
     if data.startswith("data:"):
         data = data.partition(",")[2]
     digits = "".join(data.split()).translate(_FROM_URL_SAFE)
+    end = len(digits) // 4 * 4  # base64 comes in groups of four, and the cut may have split one
     try:
-        return binascii.a2b_base64(digits[: len(digits) // 4 * 4], strict_mode=True)
+        return binascii.a2b_base64(digits[:end], strict_mode=True)
     except ValueError:
         return b""
 

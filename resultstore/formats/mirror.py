@@ -81,8 +81,12 @@ class Mirror:
 def _origins(reflection: Reflection, view: list[Wire]) -> list[Origin]:
     last = reflection.last
     only_grew = reflection.unchanged == len(last.wires) and view[: len(last.view)] == last.view
-    origins = last.origins.copy() if only_grew else []
-    news = view[len(last.view) :] if only_grew else view
+    if only_grew:
+        origins = last.origins.copy()
+        news = view[len(last.view) :]
+    else:
+        origins = []
+        news = view
     for at, group in groupby(news, lambda wire: wire.get(_AT)):
         wires = list(group)
         if at is None:  # messages of ours
@@ -119,7 +123,9 @@ def _agreement(old: list[Any], new: list[Any]) -> int:
 
 def to_blocks(content: Any, to_block: Callable[[Any], Wire]) -> str | list[Wire]:
     """Text as it is; a list of pieces as one block for each."""
-    return content if isinstance(content, str) else [{**to_block(piece), _AT: at} for at, piece in enumerate(content)]
+    if isinstance(content, str):
+        return content
+    return [{**to_block(piece), _AT: at} for at, piece in enumerate(content)]
 
 
 def from_blocks(pieces: Any, before: Any, after: Any, from_block: Callable[[Wire], Any]) -> Any:
@@ -131,7 +137,8 @@ def from_blocks(pieces: Any, before: Any, after: Any, from_block: Callable[[Wire
         if _AT in block and block == before[block[_AT]]:
             restored.append(pieces[block[_AT]])
         else:
-            restored.append(from_block({key: value for key, value in block.items() if key != _AT}))
+            unmarked = {key: value for key, value in block.items() if key != _AT}
+            restored.append(from_block(unmarked))
     return restored
 
 
@@ -149,10 +156,8 @@ def media_block(media_type: str, base64: str | None, source: str | None) -> Wire
 
 
 def call_of(id: str | None, name: str | None, arguments: Any) -> Wire:
-    return {
-        "id": id,
-        "function": {"name": name, "arguments": arguments if type(arguments) is str else as_json(arguments)},
-    }
+    text = arguments if type(arguments) is str else as_json(arguments)
+    return {"id": id, "function": {"name": name, "arguments": text}}
 
 
 def result_message(call_id: str, content: str | list[Wire], failed: bool) -> Wire:
@@ -164,7 +169,11 @@ def result_message(call_id: str, content: str | list[Wire], failed: bool) -> Wir
 
 
 def result_content(wire: Wire) -> Any:
-    return (wire if wire["role"] == "tool" else wire["content"][0])["content"]
+    """Of either form that `result_message` gives."""
+    if wire["role"] == "tool":
+        return wire["content"]
+    result = wire["content"][0]
+    return result["content"]
 
 
 def _copy(value: Any) -> Any:

@@ -1,10 +1,10 @@
-"""OpenAI Responses. Its messages are spelled as Chat's; all its other items are read here."""
+"""OpenAI Responses. Its messages are spelled as Chat's; all its other items are read in `responses_items`."""
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..history import Message, Part, Role, Wire
+from ..history import Message, Wire
 from .asking import (
     CannotAsk,
     Question,
@@ -16,21 +16,20 @@ from .asking import (
     stop_of,
     text_in,
 )
-from .blocks import note_markers, read_media, read_result
-from .calls import ToolCall, call_part, parse_arguments
+from .blocks import note_markers
+from .calls import ToolCall, parse_arguments
 from .chat import forces_tool
 from .dialect import Dialect
-from .media import ciphertext_tokens, image_part, media_part, opaque_part
+from .media import opaque_part
+from .responses_items import read_item
 from .wire import count, field, nested_field
 
-_ARGUMENT_FIELDS = ("arguments", "input", "action", "actions", "operation", "code")
-_NEEDED_BY_PROVIDER = frozenset({"additional_tools", "configuration_update", "mcp_list_tools", "tool_search_output"})
 _OPENING_EVENTS = ("response.created", "response.queued", "response.in_progress")
+_CLOSING_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _HOSTED_CALLS = ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call")
 _CLIENT_TOOLS = ("function", "custom", "local_shell", "apply_patch", "computer", "computer_use_preview")
 _ADDS_TOOLS = ("additional_tools", "tool_search_output")
 _HOSTED_LOOKUPS = ("web_search", "file_search", "tool_search")
-_CLOSING_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _DROPS_OLD_REASONING = re.compile(r"\b(?:o\d|gpt-5(?!\.[6-9]))")
 
 
@@ -55,16 +54,17 @@ class Responses(Dialect):
         return super().text_message(role, text, cache_marker, in_blocks)
 
     def claims(self, wire: Wire) -> bool:
-        if wire.get("type") in (None, "message"):
+        if _is_typed_as_message(wire):
             return "role" not in wire and wire.keys() - {"type"} == {"id"}  # a reference may leave its type out
         if wire.get("role") in ("tool", "function"):  # a Chat result, on which some frameworks put a type
             return False
         return wire.get("role") is None or wire.get("content") is None
 
     def read(self, wire: Wire) -> Message:
-        if wire.get("type") in (None, "message"):
-            return Message("assistant", [opaque_part(wire | {"type": "item_reference"}, "openai")], wire)
-        return note_markers(_read_item(wire))
+        if _is_typed_as_message(wire):
+            reference = opaque_part(wire | {"type": "item_reference"}, "openai")  # the only such item that it claims
+            return Message("assistant", [reference], wire)
+        return note_markers(read_item(wire))
 
     def tool_body(self, tool: Wire) -> Wire | None:
         """It also takes a plain name, description and parameters."""
@@ -75,13 +75,15 @@ class Responses(Dialect):
         return {"type": "function", "name": name, "description": description, "parameters": schema, "strict": strict}
 
     def read_call(self, wire: Wire) -> ToolCall | None:
-        if wire.get("type") not in self.call_kinds or not isinstance(wire.get("name"), str):
+        kind = wire.get("type")
+        name = wire.get("name")
+        if kind not in self.call_kinds or not isinstance(name, str):
             return None
         arguments = wire.get("arguments", wire.get("input"))
-        if wire["type"] == "function_call":  # a custom tool takes free text
+        if kind == "function_call":  # a custom tool takes free text
             arguments = parse_arguments(arguments)
         call_id = wire.get("call_id", wire.get("id")) or ""
-        return ToolCall(call_id, wire["name"], arguments, wire["type"], wire.get("namespace") or "")
+        return ToolCall(call_id, name, arguments, kind, namespace=wire.get("namespace") or "")
 
     def write_result(self, call: ToolCall, text: str, failed: bool) -> Wire:
         return {"type": f"{call.kind}_output", "call_id": call.id, "output": text}
@@ -115,7 +117,8 @@ class Responses(Dialect):
         if request.get("prompt"):
             raise CannotAsk("a stored prompt may have tools that the provider runs itself")
         history = self.history(request)
-        hosted = list(_hosted_kinds([*self.tools(request), *_added_tools(history)]))
+        tools = [*self.tools(request), *_added_tools(history)]
+        hosted = list(_hosted_kinds(tools))
         only_look_up = all(kind.startswith(_HOSTED_LOOKUPS) for kind in hosted)
         require_plain_answer(
             forces_tool=forces_tool(request.get("tool_choice")),
@@ -145,7 +148,8 @@ class Responses(Dialect):
 
     def usage(self, event: object, so_far: Wire) -> Wire:
         response = _response_in(event)
-        if any(field(item, "type") in _HOSTED_CALLS for item in field(response, "output") or ()):
+        items = field(response, "output") or ()
+        if any(field(item, "type") in _HOSTED_CALLS for item in items):
             return {}  # it adds up the passes between those calls, which is no size of the context
         return super().usage(response, so_far)
 
@@ -163,11 +167,17 @@ class Responses(Dialect):
         single = field(event, "item")
         items = [single] if single else field(_response_in(event), "output")
         for item in items or ():
-            if field(item, "name"):
-                yield field(item, "call_id") or field(item, "id"), field(item, "name")
+            name = field(item, "name")
+            if name:
+                call_id = field(item, "call_id") or field(item, "id")
+                yield call_id, name
 
     def is_opening(self, event: object) -> bool:
         return field(event, "type") in _OPENING_EVENTS
+
+
+def _is_typed_as_message(wire: Wire) -> bool:
+    return wire.get("type") in (None, "message")
 
 
 def _added_tools(history: list[Any]) -> Iterator[object]:
@@ -181,11 +191,16 @@ def _hosted_kinds(tools: list[Any]) -> Iterator[str]:
     """The type of each tool that is not known to run on the client."""
     for tool in tools:
         kind = field(tool, "type") or "function"
-        is_local_shell = kind == "shell" and nested_field(tool, "environment", "type") == "local"
         if kind == "namespace":
             yield from _hosted_kinds(listed(field(tool, "tools")))
-        elif kind not in _CLIENT_TOOLS and not is_local_shell and field(tool, "execution") != "client":
+        elif not _runs_on_client(tool, kind):
             yield str(kind)
+
+
+def _runs_on_client(tool: object, kind: object) -> bool:
+    if kind in _CLIENT_TOOLS or field(tool, "execution") == "client":
+        return True
+    return kind == "shell" and nested_field(tool, "environment", "type") == "local"
 
 
 def drops_old_reasoning(request: Wire) -> bool:
@@ -196,8 +211,10 @@ def drops_old_reasoning(request: Wire) -> bool:
 
 
 def _said(items: list[Any]) -> Said:
-    messages = [item for item in items if field(item, "type") == "message"]
-    blocks = [block for message in messages for block in listed(field(message, "content"))]
+    blocks = []
+    for item in items:
+        if field(item, "type") == "message":
+            blocks += listed(field(item, "content"))
     has_call = any(field(item, "call_id") for item in items)
     is_refusal = any(field(block, "type") == "refusal" for block in blocks)
     return Said(text_in(blocks), has_call, "refused" if is_refusal else None)
@@ -205,97 +222,3 @@ def _said(items: list[Any]) -> Said:
 
 def _response_in(event: object) -> object:
     return field(event, "response") or event
-
-
-def _read_item(item: Wire) -> Message:
-    kind = item["type"]
-    if kind == "reasoning":
-        return Message("assistant", _reasoning(item), item)
-    if kind == "compaction":
-        summary = _encrypted(item)
-        summary.reserved = True
-        return Message("user", [summary], item, provider_summary=True)
-    if kind.endswith("_call_output"):
-        return Message("tool", _output(item), item)
-    if kind == "image_generation_call":
-        return Message("assistant", [image_part(item, (), item.get("result"), "openai")], item)
-    if "call_id" in item and (kind.endswith("_call") or kind == "program"):
-        return Message("assistant", [_call(item)], item)
-    return Message(_role_of(item), [_opaque(item)], item, is_task=_is_task(item))
-
-
-def _role_of(item: Wire) -> Role:
-    if item.get("role") in ("system", "developer"):
-        return "system"
-    return "tool" if item["type"].endswith(("_output", "_response")) else "assistant"
-
-
-def _opaque(item: Wire) -> Part:
-    part = opaque_part(item, "openai")
-    part.call_id = item.get("call_id")
-    part.reserved = item["type"] in _NEEDED_BY_PROVIDER
-    # An approval that stays without the call that used it up lets the tool run again.
-    approval = item.get("id") if item["type"] == "mcp_approval_request" else item.get("approval_request_id")
-    part.tie = str(approval) if approval else None
-    return part
-
-
-def _is_task(item: Wire) -> bool:
-    """Agents are named by paths, such as /root/worker. A message up that tree is a report, and any other a task."""
-    if item["type"] != "agent_message":
-        return False
-    return not str(item.get("author")).startswith(f"{item.get('recipient')}/")
-
-
-def _encrypted(item: Wire) -> Part:
-    return media_part(item, (), ciphertext_tokens(item["encrypted_content"]))
-
-
-def _reasoning(item: Wire) -> list[Part]:
-    blocks = [*(item.get("summary") or ()), *(item.get("content") or ())]
-    parts = [Part("reasoning", "\n".join(block["text"] for block in blocks))]
-    if item.get("encrypted_content"):
-        parts.append(_encrypted(item))
-    return parts
-
-
-def _call(item: Wire) -> Part:
-    kind = item["type"]
-    arguments = next((item[name] for name in _ARGUMENT_FIELDS if item.get(name) is not None), "")
-    call = call_part(item.get("name") or kind.removesuffix("_call"), arguments, item["call_id"])
-    call.running = bool(item.get("async")) or kind == "program"
-    if kind == "local_shell_call":
-        call.link = str(item["call_id"])
-    return call
-
-
-def _output(item: Wire) -> list[Part]:
-    output = item.get("output")
-    is_local_shell = item["type"] == "local_shell_call_output"
-    call_id = item.get("id" if is_local_shell else "call_id")
-    if item["type"] == "shell_call_output":
-        return list(_shell_output(item["output"], call_id))
-    if isinstance(output, dict):  # a screenshot or a film's frames, which the API never accepts as text
-        media = read_media(output, ()) or opaque_part(output, "openai")
-        media.kind = "media"
-        media.call_id = call_id
-        return [media]
-    parts = read_result(output, ("output",), call_id)
-    parts[0].failed = item.get("status") == "failed"
-    if is_local_shell and item.get("call_id"):  # the API's type names its call in `id`, the Agents SDK in `call_id`
-        parts[0].link = str(item["call_id"])
-    return parts
-
-
-def _shell_output(runs: list[Wire], call_id: str | None) -> Iterator[Part]:
-    for index, run in enumerate(runs):
-        failed = _has_failed(run.get("outcome") or {})
-        streams = ("stdout", "stderr") if run.get("stderr") else ("stdout",)
-        for stream in streams:
-            at = ("output", index, stream)
-            yield Part("result", run.get(stream) or "", (at,), call_id=call_id, failed=failed)
-
-
-def _has_failed(outcome: Wire) -> bool:
-    has_timed_out = "exit_code" not in outcome
-    return has_timed_out or bool(outcome["exit_code"])
