@@ -1,7 +1,8 @@
 """Searches a stored result of any size for a pattern, a window at a time."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 from ..storage.blob import BLOCK, Blob
 from .pages import excerpt, valid
@@ -17,27 +18,30 @@ _CR = ord("\r")
 _LF = ord("\n")
 
 
-class Place(NamedTuple):
+# Several of these are made for each match, and a struct is quicker to make than a named tuple.
+
+
+class Place(msgspec.Struct, frozen=True, order=True):
     line: int
     offset: int = 0
     """Set for a row that is only a part of its line."""
 
 
-class Row(NamedTuple):
+class Row(msgspec.Struct):
     """A matching line, or one match in a long line, as it is shown."""
 
     place: Place
     text: str
 
 
-class Step(NamedTuple):
+class Step(msgspec.Struct):
     offset: int
     """A search that starts here finds the row again, and all that follows."""
     row: Row | None = None
     """Without one, the step only says how far the search has come."""
 
 
-class _Window(NamedTuple):
+class _Window(msgspec.Struct):
     """Whole lines, or a part of one that the next window overlaps. Margins give anchors and rows context."""
 
     base: int
@@ -50,7 +54,7 @@ class _Window(NamedTuple):
     """A match ends by this."""
 
 
-class _Extent(NamedTuple):
+class _Extent(msgspec.Struct):
     """What is shown for a match."""
 
     start: int

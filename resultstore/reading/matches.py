@@ -22,14 +22,14 @@ def read_matches(blob: Blob, pattern: str, context: int, start: int, end: int, l
     page = _Page(blob, context, room)
     resume = None
     note = ""
-    for offset, row in grep.steps(start, end, WINDOW_BYTES):
-        if row:
-            if not page.add(row):
-                resume = offset
+    for step in grep.steps(start, end, WINDOW_BYTES):
+        if step.row:
+            if not page.add(step.row):
+                resume = step.offset
                 note = ", and more"
                 break
-        elif time.monotonic() > deadline and start < offset < end:
-            resume = offset
+        elif time.monotonic() > deadline and start < step.offset < end:
+            resume = step.offset
             note = f" in the {MAX_SECONDS:g} s allowed; the rest is not searched yet"
             break
 
