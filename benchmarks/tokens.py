@@ -152,6 +152,7 @@ def main():
     for seed in range(16):
         for name, text in generate(f"report {seed}").items():
             groups.setdefault(name, []).append(text)
+    groups["usual rows"] = [usual_rows(seed) for seed in range(300)]
     report(groups, tiktoken.get_encoding("o200k_base"))
 
 
