@@ -35,8 +35,6 @@ class Footprint(msgspec.Struct, omit_defaults=True):
     """The hash of all of them but the last."""
     openings: tuple[int, ...] = ()
     """The fingerprints of the first message, in the history and in the view."""
-    closing: int = 0
-    """The hash of the last two of those messages, by which it is known if the caller changes its start."""
     began_at: float = 0.0
     """When its first request was sent."""
     ending: Ending = "kept"
@@ -104,30 +102,15 @@ def recall(footprints: Sequence[Footprint], transcript: Transcript) -> Footprint
     continued = list(filter(None, (_as_continued(footprint, transcript) for footprint in footprints)))
     if continued:
         return max(continued, key=lambda footprint: footprint.length)
+    # It was edited, forked or written back.
+    for footprint in footprints:
+        if transcript and transcript.fingerprint(0) in footprint.openings:
+            return replace(footprint, length=0, chain=0, calibration=footprint.calibration.unconfirmed())
     if not footprints:
         return Footprint()
-    changed = _with_same_start(footprints, transcript) or _with_same_end(footprints, transcript)
-    if changed:
-        return replace(changed, length=0, chain=0, calibration=changed.calibration.unconfirmed())
     # Failing better knowledge, a new conversation goes to the same provider as the last one did.
     newest = footprints[0]
     return Footprint(model=newest.model, fixed=newest.fixed, calibration=newest.calibration.unconfirmed())
-
-
-def _with_same_start(footprints: Sequence[Footprint], transcript: Transcript) -> Footprint | None:
-    """For a history that was edited, forked or written back."""
-    if not transcript:
-        return None
-    opening = transcript.fingerprint(0)
-    return next((footprint for footprint in footprints if opening in footprint.openings), None)
-
-
-def _with_same_end(footprints: Sequence[Footprint], transcript: Transcript) -> Footprint | None:
-    """For a history whose first message was rewritten or dropped. Its newest reply answers that request."""
-    closing = transcript.closing(transcript.start_of_last_reply())
-    if not closing:
-        return None
-    return next((footprint for footprint in footprints if footprint.closing == closing), None)
 
 
 def _as_continued(footprint: Footprint, transcript: Transcript) -> Footprint | None:

@@ -218,7 +218,6 @@ class Frame(msgspec.Struct, kw_only=True):
             chain=view.transcript.chain(length),
             stem=0 if ends_edited else view.transcript.chain(length - 1),
             openings=view.openings(),
-            closing=view.transcript.closing(length),
             began_at=last.began_at or self.now,
             model=self.model,
             compaction=view.compaction,

@@ -87,19 +87,6 @@ class Transcript(Sequence[Message]):
     def starts_with(self, length: int, chain: int) -> bool:
         return 0 < length <= len(self._chains) and self.chain(length) == chain
 
-    def closing(self, length: int) -> int:
-        """The hash of the two messages before this index. One alone, such as "Go on", could be anyone's."""
-        if length < 2:
-            return 0
-        return _extended(self.fingerprint(length - 2), self.fingerprint(length - 1))
-
-    def start_of_last_reply(self) -> int:
-        """0 if there is none."""
-        for index in reversed(range(1, len(self))):
-            if self[index].role == "assistant" and self[index - 1].role != "assistant":
-                return index
-        return 0
-
     def end_of_reply(self, start: int) -> int:
         """The index after the first reply from `start` on. The transcript's length if there is none."""
         for index in range(start + 1, len(self)):

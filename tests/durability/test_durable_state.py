@@ -273,26 +273,6 @@ def test_a_sub_agent_that_inherits_the_history_leaves_compact_next_to_its_parent
     assert "the totals" in text_of(Session("s", root=tmp_path).prepare(parent))
 
 
-NEW_STARTS = {
-    "rewritten": lambda turns: history(turns, question=f"It is 10:{turns}. Add up the totals."),
-    "dropped": lambda turns: [{"role": "user", "content": f"Part {turns}."}, *history(turns)[2 * turns - 19 :]],
-}
-
-
-@pytest.mark.parametrize("start", NEW_STARTS)
-def test_compact_next_finds_a_conversation_whose_first_message_changes(tmp_path, start):
-    def compacts(messages):
-        events = []
-        Session("s", root=tmp_path, on_event=events.append).prepare(messages)
-        return any(event.kind == "compacted" for event in events)
-
-    for turns in (10, 11):
-        assert not compacts(NEW_STARTS[start](turns))
-    Session("s", root=tmp_path).compact_next("the totals")
-    assert not compacts(history(20, question="You are a sub-agent."))
-    assert [compacts(NEW_STARTS[start](turns)) for turns in (12, 13, 14)] == [True, False, False]
-
-
 def test_compact_next_is_redacted_waits_for_a_history_and_happens_once(tmp_path):
     events = []
 
