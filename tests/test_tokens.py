@@ -363,6 +363,13 @@ def test_a_count_does_not_depend_on_what_was_counted_before(monkeypatch):
     assert len(estimator._costs) <= 5
 
 
+def test_a_subclass_of_str_counts_as_its_text():
+    class Text(str):
+        __hash__ = None
+
+    assert estimate(Text(PROSE["English"])) == estimate(PROSE["English"])
+
+
 def test_a_text_has_one_symbol_and_one_pair_for_each_character():
     assert features.symbols_of("a 12345 é中😀") == b"a 01100 \xc3\xe4\xf0"
     assert features.pair_keys(b"achbjAC") == bytes([0x02, 0x23, 0x34, 0x45, 0x56, 0x67, 0x78])

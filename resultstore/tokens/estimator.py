@@ -75,7 +75,8 @@ def estimate(text: str) -> int:
     if not text:
         return 0
     sample = _sample(text)
-    key = hash(sample) + len(sample)  # `hash` reads bytes, which a wide text shares with a narrow one twice as long
+    # A subclass, such as an enum, may hash otherwise. And a wide text has the bytes of a narrow one twice as long.
+    key = str.__hash__(sample) + len(sample)
     cost = _costs.get(key)
     if cost is None:
         if len(_costs) >= _MOST_COSTS:
