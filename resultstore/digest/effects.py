@@ -12,7 +12,7 @@ Effect = Literal["looks", "changes", "unknown"]
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
 _HARMLESS_REDIRECTION = re.compile(r"\d?>&\d|\d?> ?/dev/null")
 _BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|\n]")
-_EDITS_IN_PLACE = re.compile(r"sed (?:\S+ )*(?:-[Enrsuz]*i|--in-place)")
+_EDITS_IN_PLACE = re.compile(r"sed\s+(?:[^\s$`&#]\S*\s+)*(?:-[Enrsuz]*i|--in-place)")  # among its own words
 _WORD_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+")
 _START_OF_SCRIPT = 1000  # characters; what follows is usually the text of a file or a message
 _VERB_REACH = 3  # words of a command, as in "gh pr create"
@@ -45,6 +45,7 @@ def _verbs(tool: str, arguments: Sequence[Argument]) -> set[str]:
 def _effect_of_script(script: str) -> Effect:
     bare = _QUOTED.sub("''", script[:_START_OF_SCRIPT])
     bare = _HARMLESS_REDIRECTION.sub("", bare)
+    bare = bare.replace("\\\n", " ")  # the command goes on in the next line
     bare = bare.replace("(", " ")
     commands = [command.strip(")").strip() for command in _BETWEEN_COMMANDS.split(bare)]
     effects = {_effect_of_command(command) for command in commands if command}

@@ -39,6 +39,8 @@ def edit(file, n):
         ("sed -E -i.bak s/a/b/ a.py", "changes"),
         ("sed -Ei 's/a/b/' a.py", "changes"),
         ("sed -e 's/a/b/' a.py --in-place", "changes"),
+        ("sed -E  \\\n  -i s/a/b/ a.py", "changes"),
+        ("sed -n 1,5p $(find . -iname a.py)", "looks"),
         ("sed -n '/ -i /p' my-input.txt", "looks"),
         ("git diff && git commit -m 'ls'", "changes"),
         ("gh pr create --fill", "changes"),
