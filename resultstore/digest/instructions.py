@@ -8,7 +8,7 @@ from math import fsum
 from ..text import rough_tokens
 from .entries import Entry
 from .facts import UNSPACED
-from .passage import without_digits
+from .passage import is_log, without_digits
 from .speech import questions_in
 from .words import RULE
 
@@ -50,7 +50,8 @@ class Instructions:
         everyone = [*hosts, *later, *task]
         self._fit_hosts(hosts, budget)
         self._shrink(later, _PASTES * budget, _PASTE)
-        if self._total(everyone) > _WITH_TASK * budget:
+        is_pasted_log = any(is_log(entry.passage.shapes()) for entry in task)
+        if is_pasted_log or self._total(everyone) > _WITH_TASK * budget:
             self._shrink([*later, *task], _PASTES * budget, _PASTE)
         self._fit_all(everyone, _ALL * budget)
         self.archived = sum(entry not in self._sizes for entry in users)

@@ -22,7 +22,7 @@ from .facts import FactFinder, is_easy_to_guess, phrases
 from .far_past import FarPast, without_text
 from .frame import digest_id, plain_name, take_apart
 from .mentions import CHANNELS, Channel, Mentions, reusable_lines
-from .passage import Passage
+from .passage import LOG_LINES_PER_TEMPLATE, Passage, is_log
 from .readable import readable_lines, without_echoed_input
 from .signatures import signatures
 from .steps import mentions_in, read_step
@@ -33,8 +33,6 @@ _SHORTEST_LISTING = 6  # lines; a refusal to show a file is shorter
 _EARLIER_VERSIONS = 20  # of a file that is written anew; older ones have been counted before, or rank low
 _IDS_OF_A_RECEIPT = 4  # a result with so few facts is about them, as a booking is about its number
 _SHORT_OUTPUT = 2000  # characters; a longer output of the user's own command is cut like any result
-_SHORTEST_LOG = 12
-_LOG_LINES_PER_TEMPLATE = 3
 
 
 class Ledger:
@@ -290,8 +288,8 @@ def _tell_from_call(result: Entry, step: Step) -> None:
 def _odd_lines(result: Entry) -> str | None:
     """If most lines follow a few templates, the others. None for any other text."""
     shapes = result.shapes
-    counts = Counter(shapes)
-    if len(shapes) < _SHORTEST_LOG or len(counts) * _LOG_LINES_PER_TEMPLATE > len(shapes):
+    if not is_log(shapes):
         return None
+    counts = Counter(shapes)
     pairs = zip(result.passage.units, shapes, strict=True)
-    return "\n".join(unit for unit, shape in pairs if counts[shape] < _LOG_LINES_PER_TEMPLATE)
+    return "\n".join(unit for unit, shape in pairs if counts[shape] < LOG_LINES_PER_TEMPLATE)

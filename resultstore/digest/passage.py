@@ -16,6 +16,9 @@ LONGEST_UNIT = 700
 LONG_LINE = LONGEST_RECORD + 100
 """Up to here a tool's line stays one unit. It leaves room for the keys in front of a record."""
 
+LOG_LINES_PER_TEMPLATE = 3
+_SHORTEST_LOG = 12  # units; fewer may be alike by chance
+
 _BETWEEN_RECORDS = re.compile(r"(?<=[})\]],) (?=\w*[{(\[])")
 _LIST_MARK = re.compile(r"\s*(?:[-*•+]|\d{1,2}[.)]|[A-Za-z][.)]) ")
 _HEADING = re.compile(r"#{2,6} |\*\*[^*]{1,80}\*\*:?$")
@@ -254,6 +257,11 @@ def ends_in_colon(unit: str) -> bool:
 def ends(indexes: Sequence[int], reach: int) -> Sequence[int]:
     """The first and the last `reach` of them."""
     return indexes if len(indexes) <= 2 * reach else [*indexes[:reach], *indexes[-reach:]]
+
+
+def is_log(shapes: Sequence[bytes]) -> bool:
+    """Whether most units follow a few templates."""
+    return len(shapes) >= _SHORTEST_LOG and len(set(shapes)) * LOG_LINES_PER_TEMPLATE <= len(shapes)
 
 
 def without_digits(text: str) -> str:

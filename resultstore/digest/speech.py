@@ -17,6 +17,7 @@ _QUESTION_REACH = 14  # units from the end of a message: a question and its opti
 _SHORT_ANSWER = 300  # characters; a longer one explains itself
 _PLEASANTRY = 30  # characters
 _VERDICT_UNITS = 2  # at the start of a message to the user
+_REQUEST_REACH = 3  # units: a greeting, a title, and then "Do the following:", which is the request itself
 _END_OF_TEXT = 20  # characters that are searched for a question mark, so that a long text takes no longer
 
 _QUESTION_END = re.compile(r"[?？؟][\s*)\"]*$")
@@ -52,14 +53,15 @@ def leads_in(unit: str) -> bool:
 def paste_features(entry: Entry, repeats: list[int]) -> UnitFeatures:
     """Of a message from the user or the host. `repeats` counts each unit's wording so far."""
     units = entry.passage.units
+    request = next((at for at, unit in enumerate(units[:_REQUEST_REACH]) if ends_in_colon(unit)), None)
     return {
         at: {
             "paste": 1,
             "log_repeats": log(repeats[at]),
             "rule": bool(words.RULE.search(unit.lower())),
             "prose": is_prose(unit),
-            "message_edge": at in (0, len(units) - 1),
-            "fragment": at > 0 and leads_in(unit),  # "Do the following:" at its start is the request itself
+            "message_edge": at in (0, request, len(units) - 1),
+            "fragment": at != request and leads_in(unit),
         }
         for at, unit in enumerate(units)
     }

@@ -1,11 +1,12 @@
 """Standing instructions outlast routine talk, in any language."""
 
 import random
+from itertools import permutations
 
 import pytest
 
 from resultstore import Session
-from tests.support.digests import crowded_digest, digest_of, talk
+from tests.support.digests import crowded_digest, digest_of, talk, turn
 
 # The last two languages are in no word list.
 TALK = {
@@ -42,8 +43,10 @@ def test_an_instruction_in_the_middle_of_a_paste_stays(tmp_path, rule, chatter):
 
 
 def plan(steps):
+    words = ["orders", "invoices", "stock", "returns", "prices", "users", "offers", "routes", "taxes", "notes"]
     sections = (
-        f"## Step {n}\nMove the table orders_{n} to the new schema, and rebuild its index." for n in range(steps)
+        f"## Step {n}\nMove the table {source}_{target} to the new schema, and rebuild its index."
+        for n, (source, target) in zip(range(steps), permutations(words, 2), strict=False)
     )
     return "Carry out the following plan:\n\n" + "\n\n".join(sections)
 
@@ -53,11 +56,24 @@ def test_a_long_task_stays_whole_while_it_leaves_room_for_the_rest(tmp_path):
     assert task in crowded_digest(tmp_path, talk(task))
 
 
-def test_a_task_that_must_be_cut_keeps_its_opening_request(tmp_path):
-    task = plan(10) + "".join(f"\nNever touch the table audit_{'abcdefghij'[n % 10] * n}." for n in range(1, 120))
+def test_a_log_in_the_first_message_leaves_the_room_to_what_was_done(tmp_path):
+    log = "".join(f"10:{n // 60:02}:{n % 60:02} INFO worker heartbeat ok, queue depth {n % 7}\n" for n in range(130))
+    history = talk(f"Why is the job slow?\n{log}")
+    refunds = [f"RF-{7000 + 13 * n}" for n in range(200)]
+    for n, refund in enumerate(refunds):
+        history += turn(f"refund {refund} issued", "refund", account=f"AC-{3000 + 7 * n}", amount=80 + n)
+    digest = crowded_digest(tmp_path, history + talk("Next.", "Done."))
+    assert "Why is the job slow?" in digest
+    assert all(refund in digest for refund in refunds)
+
+
+@pytest.mark.parametrize("start", ["", "Hi!\n", "# Migration\n\n"])
+def test_a_task_that_must_be_cut_keeps_its_opening_request(tmp_path, start):
+    rules = "".join(f"\nNever touch the table audit_{'abcdefghij'[n % 10] * n}." for n in range(1, 120))
+    task = start + plan(10) + rules
     digest = crowded_digest(tmp_path, talk(task))
     assert task not in digest
-    assert '<user turn="1">Carry out the following plan:' in digest
+    assert "Carry out the following plan:" in digest
 
 
 def test_a_long_task_gives_way_to_the_hosts_instructions(tmp_path):
