@@ -68,7 +68,7 @@ _ADLER_BLOCK = 256
 # A new `Session` for each request counts the whole view again, which would be most of its time.
 _costs: dict[int, float] = {}
 """By the hash of a sample, so that no text outlives its session."""
-_MOST_COSTS = 50_000  # some 4 MB, for the views of several hundred conversations
+_MOST_COSTS = 50_000  # some 6 MB, for the views of several hundred conversations
 
 
 def estimate(text: str) -> int:
