@@ -163,10 +163,10 @@ class Appraiser:
         said = "\n".join(gist)
         step.outcome = said.replace(step.file, "\0") if step.file else said
         step.is_running = step.is_whole and step.effect != "looks" and bool(words.STILL_RUNNING.search(said))
-        step.score = score(self._step_features(step, gist))
+        step.score = score(self._step_features(step, gist, said))
 
-    def _step_features(self, step: Step, gist: list[str]) -> Features:
-        said = "\n".join(gist)
+    def _step_features(self, step: Step, gist: list[str], said: str) -> Features:
+        """`said` is the gist as one text."""
         only_looks = step.effect == "looks"
         is_flagged = any(result.note.failed for result in step.results)
         failed = is_flagged or any(map(reports_failure, gist))
@@ -294,7 +294,7 @@ def _printed_by_the_call(result: Entry, command: str) -> list[int]:
 
 
 def _is_quoted_whole(result: Entry, content: list[int]) -> bool:
-    if len(result.passage.units) - len(result.routine) > _MOST_UNITS_WHOLE:
+    if len(content) > _MOST_UNITS_WHOLE:
         return False
     size = result.passage.length_of(content)
     if size <= _SHORT_RESULT or is_from_a_person(result):

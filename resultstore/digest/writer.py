@@ -68,7 +68,7 @@ def write_digest(ledger: Ledger, in_view: Callable[[Note], bool], brief: Brief, 
         return Digest()
     head = _head(brief, counter)
     room = brief.budget - counter.text(head) - _FOOTER_TOKENS
-    instructions = Instructions([entry for entry in gone if entry.kind in ("user", "host")], room, counter.text)
+    instructions = Instructions([entry for entry in gone if entry.is_instruction], room, counter.text)
     root = Root(ledger.mentions["used"].count)
     known = _known(ledger, gone, f"{brief.instructions}\n{head}")
     selection = Selection(ledger, gone, known, root)

@@ -29,7 +29,6 @@ _MAY_MEAN_WHOLE = re.compile(re.escape(_TRUE_DIVISION) + r"\s*\d+\b(?!\.|\s+as\s
 
 class Statement:
     def __init__(self, sql: str) -> None:
-        self.sql = sql
         self.as_meant = _as_meant(sql)
         """What SQLite is given."""
         self.tokens = [token for token in _TOKEN.findall(sql) if not token.startswith(("--", "/*"))]
